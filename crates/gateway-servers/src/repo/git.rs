@@ -1,0 +1,118 @@
+//! Runs git so that a repository's configuration cannot make it run anything else.
+
+use std::{
+    io,
+    path::Path,
+    process::{ExitStatus, Stdio},
+};
+
+use tokio::{
+    io::{AsyncRead, AsyncReadExt},
+    process::Command,
+};
+
+use super::error::ToolError;
+
+const MAX_STDOUT_BYTES: u64 = 1 << 20;
+const MAX_STDERR_BYTES: u64 = 2048;
+
+/// Settings given on the command line outrank every configuration file.
+const SETTINGS: [&str; 5] = [
+    "core.fsmonitor=false",
+    "log.showSignature=false",
+    // Following a rename would reach history from outside the root.
+    "log.follow=false",
+    // `mailmap.file` can name any file.
+    "log.mailmap=false",
+    // A bare repository has no working tree to limit the history by.
+    "safe.bareRepository=explicit",
+];
+
+/// Inherited from a hook or a shell, these would change the repository or the meaning of a path.
+const UNSET: [&str; 12] = [
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_DIR",
+    "GIT_GLOB_PATHSPECS",
+    "GIT_GRAFT_FILE",
+    "GIT_ICASE_PATHSPECS",
+    "GIT_INDEX_FILE",
+    "GIT_NAMESPACE",
+    "GIT_NOGLOB_PATHSPECS",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_SHALLOW_FILE",
+    "GIT_WORK_TREE",
+];
+
+pub(super) struct Output {
+    pub(super) stdout: Vec<u8>,
+    /// `None` if git wrote too much and was stopped.
+    pub(super) status: Option<ExitStatus>,
+    stderr: Vec<u8>,
+}
+
+impl Output {
+    pub(super) fn checked(self) -> Result<Self, ToolError> {
+        let Some(status) = self.status.filter(|status| !status.success()) else { return Ok(self) };
+        Err(match String::from_utf8_lossy(&self.stderr).trim() {
+            "" => ToolError::GitFailed(status.to_string()),
+            said if said.contains("not a git repository") => ToolError::NotARepository,
+            said => ToolError::GitFailed(said.to_owned()),
+        })
+    }
+}
+
+/// `git` in `root`, ready for a subcommand.
+pub(super) fn command(root: &Path) -> Command {
+    let mut git = Command::new("git");
+    // Not `current_dir`: with a relative entry in PATH, that would run a `git` found in the root.
+    git.arg("-C").arg(root).args(["--no-pager", "--literal-pathspecs", "--no-optional-locks"]);
+    for setting in SETTINGS {
+        git.args(["-c", setting]);
+    }
+    for name in UNSET {
+        git.env_remove(name);
+    }
+    // A partial clone fetches what it lacks, through programs that its configuration names.
+    // Older versions of git know only the second switch.
+    git.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "");
+    git.env("LC_ALL", "C");
+    git.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+    git
+}
+
+/// Runs `git` and collects a bounded amount of what it writes. Dropping the future kills it.
+pub(super) async fn run(git: &mut Command) -> Result<Output, ToolError> {
+    let mut child = git.spawn().map_err(|error| match error.kind() {
+        io::ErrorKind::NotFound => ToolError::GitMissing,
+        _ => ToolError::GitIo(error),
+    })?;
+    let (stdout, mut stderr) = (child.stdout.take(), child.stderr.take());
+    let answer = async {
+        let stdout = head(stdout, MAX_STDOUT_BYTES).await?;
+        if stdout.len() as u64 == MAX_STDOUT_BYTES {
+            child.kill().await?;
+            return Ok((stdout, None));
+        }
+        Ok((stdout, Some(child.wait().await?)))
+    };
+    let complaints = async {
+        let kept = head(stderr.as_mut(), MAX_STDERR_BYTES).await?;
+        if let Some(rest) = &mut stderr {
+            // A full pipe would stall git, and a closed one would end it.
+            tokio::io::copy(rest, &mut tokio::io::sink()).await?;
+        }
+        Ok(kept)
+    };
+    let ((stdout, status), stderr) =
+        tokio::try_join!(answer, complaints).map_err(ToolError::GitIo)?;
+    Ok(Output { stdout, status, stderr })
+}
+
+async fn head(pipe: Option<impl AsyncRead + Unpin>, max_bytes: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if let Some(pipe) = pipe {
+        pipe.take(max_bytes).read_to_end(&mut bytes).await?;
+    }
+    Ok(bytes)
+}
