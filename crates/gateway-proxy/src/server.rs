@@ -1,0 +1,193 @@
+//! The handle through which a supervised server is used.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::{oneshot, watch};
+use tokio::time::{Instant, timeout_at};
+
+use crate::connection::Connection;
+use crate::wire::{Reply, Revision};
+use crate::{Call, Failure, Spec, Tool, ToolList};
+
+/// A list older than this is read again when it is asked for, or lacks a tool that is called.
+const LIST_LIFETIME: Duration = Duration::from_secs(2);
+/// How long that is waited for. A busy server must not hold up a listing.
+const RELIST_PATIENCE: Duration = Duration::from_secs(1);
+
+/// What a server is doing.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum State {
+    /// Not running, and started when it is needed.
+    Idle,
+    /// Starting, or about to restart. Calls wait.
+    Starting,
+    /// Answering, in this revision.
+    Ready(Revision),
+    /// Down for this reason, and being tried again. Calls fail at once.
+    Failed(Arc<str>),
+    /// Ended for good.
+    Stopped,
+}
+
+/// What the supervisor publishes.
+pub(crate) struct Status {
+    pub(crate) state: State,
+    pub(crate) since: Instant,
+    pub(crate) connection: Option<Arc<Connection>>,
+    /// Kept while the server is down.
+    pub(crate) tools: Option<Arc<ToolList>>,
+    /// When the tools were last asked for, and the count of changes that the last answer covers.
+    pub(crate) list_asked: Instant,
+    pub(crate) list_covers: u64,
+    /// Whether that request is still out.
+    pub(crate) listing: bool,
+    /// Whether a caller may start the server now, without waiting for the supervisor's pause.
+    pub(crate) on_demand: bool,
+}
+
+pub(crate) struct Shared {
+    pub(crate) spec: Spec,
+    pub(crate) status: watch::Sender<Status>,
+    pub(crate) changes: watch::Sender<()>,
+}
+
+impl Shared {
+    pub(crate) fn new(spec: Spec, changes: watch::Sender<()>) -> Self {
+        let status = Status {
+            state: if spec.lazy { State::Idle } else { State::Starting },
+            since: Instant::now(),
+            connection: None,
+            tools: None,
+            list_asked: Instant::now(),
+            list_covers: 0,
+            listing: false,
+            on_demand: spec.lazy,
+        };
+        Self { spec, status: watch::Sender::new(status), changes }
+    }
+}
+
+/// A server that is kept running. Dropping the handle ends it.
+pub struct Server {
+    shared: Arc<Shared>,
+    _alive: oneshot::Sender<()>,
+}
+
+impl Server {
+    pub(crate) fn new(shared: Arc<Shared>) -> (Self, oneshot::Receiver<()>) {
+        let (alive, dropped) = oneshot::channel();
+        (Self { shared, _alive: alive }, dropped)
+    }
+
+    /// What it was started with.
+    pub fn spec(&self) -> &Spec {
+        &self.shared.spec
+    }
+
+    /// What it is doing now.
+    pub fn state(&self) -> State {
+        self.shared.status.borrow().state.clone()
+    }
+
+    /// The tools that it last listed, without waiting or starting it.
+    /// The same list is returned for as long as it has not changed.
+    pub fn known_tools(&self) -> Option<Arc<ToolList>> {
+        self.shared.status.borrow().tools.clone()
+    }
+
+    /// Its current tools, starting it if need be.
+    ///
+    /// A start is waited for until it is `patience` old, so a slow server delays one listing, not
+    /// each of them.
+    pub async fn tools(&self, patience: Duration) -> Result<Arc<ToolList>, Failure> {
+        self.demand();
+        let since = self.shared.status.borrow().since;
+        let ready = timeout_at(since + patience, self.connection()).await;
+        let (connection, _) = ready.map_err(|_| Failure::unavailable("it is still starting"))??;
+        self.relist(&connection).await;
+        Ok(self.known_tools().unwrap_or_default())
+    }
+
+    /// The tool of this name, starting the server if need be and waiting for that.
+    pub async fn find(&self, name: &str) -> Result<Option<Arc<Tool>>, Failure> {
+        let known = || self.shared.status.borrow().tools.as_ref()?.get(name).cloned();
+        let (connection, _) = self.connection().await?;
+        if let Some(tool) = known() {
+            return Ok(Some(tool));
+        }
+        Box::pin(self.relist(&connection)).await;
+        Ok(known())
+    }
+
+    /// Calls a tool, once. There is no timeout here: dropping the future cancels the call, and
+    /// the server is told.
+    pub async fn call(&self, tool: &Tool, call: &Call) -> Result<Reply, Failure> {
+        let (connection, revision) = self.connection().await?;
+        connection.call(revision, tool, call).await
+    }
+
+    async fn connection(&self) -> Result<(Arc<Connection>, Revision), Failure> {
+        loop {
+            self.demand();
+            let mut updates = self.shared.status.subscribe();
+            {
+                let status = updates.borrow_and_update();
+                match (&status.state, &status.connection) {
+                    (State::Ready(revision), Some(open)) if !open.inbox.is_closing() => {
+                        return Ok((open.clone(), *revision));
+                    }
+                    (State::Failed(reason), _) => return Err(Failure::Unavailable(reason.clone())),
+                    (State::Stopped, _) => return Err(Failure::unavailable("it was stopped")),
+                    (State::Idle, _) => continue,
+                    _ => {}
+                }
+            }
+            let _ = updates.changed().await;
+            // The attempt that was waited for has failed: that is the answer, not a cue for another.
+            if let State::Failed(reason) = &updates.borrow().state {
+                return Err(Failure::Unavailable(reason.clone()));
+            }
+        }
+    }
+
+    fn demand(&self) {
+        if !self.shared.status.borrow().on_demand {
+            return;
+        }
+        self.shared.status.send_if_modified(|status| {
+            let wanted = std::mem::take(&mut status.on_demand);
+            if wanted {
+                (status.state, status.since) = (State::Starting, Instant::now());
+            }
+            wanted
+        });
+    }
+
+    /// Gives the list a moment to catch up, if it is old or the server has said that it changed.
+    async fn relist(&self, connection: &Connection) {
+        let changes = &connection.inbox.tool_changes;
+        let mut updates = self.shared.status.subscribe();
+        let (asked, covers) = {
+            let status = updates.borrow();
+            (status.list_asked, status.list_covers)
+        };
+        if *changes.borrow() == covers && asked.elapsed() >= LIST_LIFETIME {
+            connection.inbox.note_tool_change();
+        }
+        let wanted = *changes.borrow();
+        let caught_up = updates.wait_for(|status| {
+            let overdue = status.list_asked.elapsed() >= RELIST_PATIENCE && status.listing;
+            status.list_covers >= wanted || status.connection.is_none() || overdue
+        });
+        let _ = tokio::time::timeout(RELIST_PATIENCE, caught_up).await;
+    }
+}
+
+impl fmt::Debug for Server {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Server").field("spec", self.spec()).finish_non_exhaustive()
+    }
+}

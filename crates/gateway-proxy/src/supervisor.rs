@@ -1,0 +1,188 @@
+//! The life of one server: start it, watch it, and start it again.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep, timeout};
+
+use crate::backoff::Backoff;
+use crate::connection::Connection;
+use crate::handshake::Agreement;
+use crate::inbox::Inbox;
+use crate::server::Shared;
+use crate::transport::stream::Stream;
+use crate::wire::Revision;
+use crate::{Endpoint, Failure, State, ToolList};
+
+/// A server that ran this long, or answered a call, is not in a crash loop.
+const STABLE_AFTER: Duration = Duration::from_secs(30);
+/// Calls wait for a restart that is this near, and for an attempt that is likely to be this quick.
+const WORTH_WAITING: Duration = Duration::from_secs(2);
+/// The least time between two listings, whatever a server announces.
+const RELIST_GAP: Duration = Duration::from_millis(50);
+
+pub(crate) async fn run(shared: &Shared, stopped: impl Future<Output = ()>) {
+    let mut supervisor = Supervisor { shared, open: None };
+    tokio::select! {
+        biased;
+        () = stopped => {}
+        never = supervisor.keep_running() => match never {},
+    }
+    supervisor.publish(State::Stopped, false);
+    supervisor.close().await;
+}
+
+struct Supervisor<'a> {
+    shared: &'a Shared,
+    /// Set from before the handshake, so that a server that hangs in it is closed like any other.
+    open: Option<Arc<Connection>>,
+}
+
+impl Supervisor<'_> {
+    async fn keep_running(&mut self) -> Infallible {
+        let spec = &self.shared.spec;
+        let mut backoff = Backoff::default();
+        if spec.lazy {
+            self.demanded().await;
+        }
+        loop {
+            let began = Instant::now();
+            let (reason, may_wait, on_demand) = match self.start().await {
+                Ok((connection, agreement)) => {
+                    let reason = self.watch(&connection, agreement).await;
+                    if connection.has_served() || began.elapsed() > STABLE_AFTER {
+                        backoff = Backoff::default();
+                    }
+                    (reason, true, false)
+                }
+                // Trying a URL again costs nothing, and the server may be back by the next call.
+                Err(reason) => {
+                    (reason, false, spec.endpoint.is_remote() && began.elapsed() < WORTH_WAITING)
+                }
+            };
+            let pause = backoff.next_pause();
+            let failed = State::Failed(reason.clone());
+            if self.shared.status.borrow().state != failed {
+                tracing::warn!("{} is down: {reason}", spec.name);
+            }
+            let restarting = may_wait && pause < WORTH_WAITING;
+            self.publish(if restarting { State::Starting } else { failed }, on_demand);
+            self.close().await;
+            tokio::select! {
+                () = sleep(pause) => {}
+                () = self.demanded(), if on_demand => continue,
+            }
+            if spec.lazy && !restarting {
+                self.shared
+                    .status
+                    .send_modify(|status| status.on_demand |= status.state != State::Starting);
+                self.demanded().await;
+            }
+        }
+    }
+
+    /// Waits for a caller to ask for the server.
+    async fn demanded(&self) {
+        let mut updates = self.shared.status.subscribe();
+        let _ = updates.wait_for(|status| status.state == State::Starting).await;
+    }
+
+    async fn start(&mut self) -> Result<(Arc<Connection>, Agreement), Arc<str>> {
+        let limit = self.shared.spec.start_timeout;
+        let started = timeout(limit, async {
+            let (connection, agreement) = self.connect().await?;
+            let covers = *connection.inbox.tool_changes.borrow();
+            let tools = connection.list_tools(agreement.revision).await?;
+            Ok::<_, Failure>((connection, agreement, tools, covers))
+        });
+        match (started.await, &self.open) {
+            (Ok(Ok((connection, agreement, tools, covers))), _) => {
+                self.publish_tools(Some(tools), covers);
+                self.publish(State::Ready(agreement.revision), false);
+                Ok((connection, agreement))
+            }
+            // The exit status says more than the write that found the pipe closed.
+            (Ok(Err(_)), Some(open)) if open.inbox.is_closing() => Err(open.inbox.ended().await),
+            (Ok(Err(failure)), _) => Err(failure.to_string().into()),
+            (Err(_), open) => {
+                let last_words = open.as_ref().map(|open| open.transport.last_words());
+                let (limit, last_words) = (limit.as_millis(), last_words.unwrap_or_default());
+                let cause = format!("it did not start within {limit} ms (start_timeout_ms)");
+                Err(format!("{cause}{last_words}").into())
+            }
+        }
+    }
+
+    async fn connect(&mut self) -> Result<(Arc<Connection>, Agreement), Failure> {
+        let spec = &self.shared.spec;
+        let (inbox, limit) = (Inbox::new(&spec.name), spec.max_message_bytes);
+        let stream = match &spec.endpoint {
+            Endpoint::Program(program) => Stream::spawn(program, inbox.clone(), limit)?,
+            Endpoint::Backend(backend) => Stream::serve(backend.clone(), inbox.clone(), limit),
+            #[cfg(feature = "http")]
+            Endpoint::Remote(remote) => {
+                return crate::transport::http::connect(spec, remote, &mut self.open).await;
+            }
+        };
+        let connection = self.open.insert(Connection::new(inbox, stream)).clone();
+        let agreement = connection.handshake(spec.revision).await?;
+        Ok((connection, agreement))
+    }
+
+    /// Keeps the tools current until the connection ends, and says why it did.
+    async fn watch(&self, connection: &Connection, agreement: Agreement) -> Arc<str> {
+        tokio::select! {
+            reason = connection.inbox.ended() => reason,
+            never = connection.listen(agreement) => match never {},
+            never = self.follow_changes(connection, agreement.revision) => match never {},
+        }
+    }
+
+    async fn follow_changes(&self, connection: &Connection, revision: Revision) -> Infallible {
+        let mut changes = connection.inbox.tool_changes.subscribe();
+        loop {
+            let covered = self.shared.status.borrow().list_covers;
+            let changed = changes.wait_for(|count| *count > covered).await.map(|count| *count);
+            self.shared.status.send_modify(|status| {
+                (status.list_asked, status.listing) = (Instant::now(), true);
+            });
+            let listed = timeout(self.shared.spec.start_timeout, connection.list_tools(revision));
+            let tools = listed.await.unwrap_or_else(|_| Err(Failure::unavailable("no answer")));
+            if let Err(failure) = &tools {
+                tracing::debug!("{}: keeping its old tools: {failure}", self.shared.spec.name);
+            }
+            self.publish_tools(tools.ok(), changed.unwrap_or(covered));
+            sleep(RELIST_GAP).await;
+        }
+    }
+
+    fn publish_tools(&self, tools: Option<ToolList>, covers: u64) {
+        let old = self.shared.status.borrow().tools.clone();
+        let new = tools.filter(|tools| old.as_deref() != Some(tools)).map(Arc::new);
+        self.shared.status.send_modify(|status| {
+            (status.list_asked, status.list_covers, status.listing) =
+                (Instant::now(), covers, false);
+            status.tools = new.clone().or(old);
+        });
+        if new.is_some() {
+            self.shared.changes.send_replace(());
+        }
+    }
+
+    fn publish(&self, state: State, on_demand: bool) {
+        let connection = self.open.clone().filter(|_| matches!(state, State::Ready(_)));
+        self.shared.status.send_modify(|status| {
+            (status.state, status.since) = (state, Instant::now());
+            (status.connection, status.on_demand) = (connection, on_demand);
+        });
+        self.shared.changes.send_replace(());
+    }
+
+    async fn close(&mut self) {
+        if let Some(connection) = &self.open {
+            connection.close().await;
+        }
+        self.open = None;
+    }
+}

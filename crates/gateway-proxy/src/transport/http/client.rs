@@ -1,0 +1,173 @@
+//! The HTTP client of one server, and what its errors mean.
+
+use std::error::Error as _;
+use std::time::Duration;
+
+use bytes::{Bytes, BytesMut};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, USER_AGENT};
+use reqwest::{Method, RequestBuilder, Response, StatusCode, Url, redirect};
+
+use crate::error::excerpt;
+use crate::transport::SendError;
+use crate::wire::{Fault, Message, Outbox};
+use crate::{Failure, Remote};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// Shorter than the five seconds after which Node and uvicorn close an idle connection: a call
+/// written to one that is just closing could not be told from a call that ran.
+const POOL_IDLE: Duration = Duration::from_secs(4);
+const MAX_REDIRECTS: usize = 5;
+const MAX_ERROR_BYTES: usize = 1024 * 1024;
+/// For messages whose outcome nobody waits for.
+pub(super) const COURTESY_TIMEOUT: Duration = Duration::from_secs(1);
+
+#[derive(Clone)]
+pub(super) struct Client {
+    http: reqwest::Client,
+    url: Url,
+}
+
+impl Client {
+    pub(super) async fn new(remote: &Remote) -> Result<Self, Failure> {
+        let url = Url::parse(&remote.url)
+            .map_err(|error| Failure::unavailable(format!("its URL is not valid: {error}")))?;
+        let mut headers = HeaderMap::new();
+        let agent = concat!("agent-mcp-gateway/", env!("CARGO_PKG_VERSION"));
+        headers.insert(USER_AGENT, HeaderValue::from_static(agent));
+        for (name, value) in &remote.headers {
+            let invalid = || Failure::unavailable(format!("its header {name:?} is not valid"));
+            let mut value = HeaderValue::from_str(value.trim()).map_err(|_| invalid())?;
+            value.set_sensitive(true);
+            headers.insert(HeaderName::try_from(name).map_err(|_| invalid())?, value);
+        }
+        let mut builder = reqwest::Client::builder()
+            .default_headers(headers)
+            .redirect(same_origin(&url))
+            .connect_timeout(CONNECT_TIMEOUT)
+            .pool_idle_timeout(POOL_IDLE);
+        if url.scheme() == "http" {
+            // No redirect can lead to TLS, so a machine without root certificates works too.
+            builder = builder.tls_certs_only([]);
+        }
+        if is_loopback(&url) {
+            builder = builder.no_proxy();
+        }
+        // Reading the system's root certificates takes long enough to delay other servers.
+        match tokio::task::spawn_blocking(|| builder.build()).await {
+            Ok(Ok(http)) => Ok(Self { http, url }),
+            Ok(Err(error)) => Err(Failure::unavailable(describe(error))),
+            Err(error) => Err(Failure::unavailable(error.to_string())),
+        }
+    }
+
+    pub(super) fn url(&self) -> &Url {
+        &self.url
+    }
+
+    pub(super) fn request(&self, method: Method) -> RequestBuilder {
+        self.http.request(method, self.url.clone())
+    }
+
+    pub(super) fn post(&self, url: &Url, message: &Message) -> RequestBuilder {
+        let body = Bytes::from(message.to_json());
+        self.http.post(url.clone()).header(CONTENT_TYPE, "application/json").body(body)
+    }
+}
+
+/// Headers are credentials, so they stay with their origin. A redirect that would turn a POST
+/// into a GET is not followed either.
+fn same_origin(url: &Url) -> redirect::Policy {
+    let origin = url.origin();
+    redirect::Policy::custom(move |attempt| {
+        let keeps_method = matches!(attempt.status().as_u16(), 307 | 308);
+        let near = attempt.url().origin() == origin && attempt.previous().len() <= MAX_REDIRECTS;
+        if keeps_method && near { attempt.follow() } else { attempt.stop() }
+    })
+}
+
+fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|ip| ip.is_loopback())
+}
+
+/// The error and its causes, without the URL, which may hold a key.
+fn describe(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let causes = std::iter::successors(error.source(), |&cause| cause.source());
+    causes.last().map_or_else(|| error.to_string(), ToString::to_string)
+}
+
+pub(super) fn failure(error: reqwest::Error) -> Failure {
+    if error.is_connect() || error.is_builder() {
+        Failure::unavailable(format!("cannot connect: {}", describe(error)))
+    } else {
+        Failure::Interrupted(format!("the connection broke: {}", describe(error)).into())
+    }
+}
+
+/// Sends without waiting, and without caring how it goes.
+pub(super) fn send_detached(request: RequestBuilder) {
+    if let Ok(runtime) = tokio::runtime::Handle::try_current() {
+        runtime.spawn(request.timeout(10 * COURTESY_TIMEOUT).send());
+    }
+}
+
+pub(super) fn is_event_stream(response: &Response) -> bool {
+    let kind = response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
+    kind.is_some_and(|kind| kind.to_ascii_lowercase().starts_with("text/event-stream"))
+}
+
+pub(super) async fn read_body(
+    mut response: Response,
+    limit: usize,
+    paced_by: Option<&Outbox>,
+) -> Result<Bytes, Failure> {
+    let mut body = BytesMut::new();
+    loop {
+        if let Some(client) = paced_by {
+            client.room().await;
+        }
+        let Some(chunk) = response.chunk().await.map_err(failure)? else {
+            return Ok(body.freeze());
+        };
+        if body.len() + chunk.len() > limit {
+            return Err(Fault::TooLarge { limit }.into());
+        }
+        body.extend_from_slice(&chunk);
+    }
+}
+
+/// A response with a status other than success.
+pub(super) struct Rejection {
+    pub(super) status: StatusCode,
+    pub(super) body: Bytes,
+}
+
+impl Rejection {
+    pub(super) async fn read(response: Response) -> Self {
+        let status = response.status();
+        Self { status, body: read_body(response, MAX_ERROR_BYTES, None).await.unwrap_or_default() }
+    }
+
+    pub(super) fn is_about_credentials(&self) -> bool {
+        matches!(self.status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN)
+    }
+}
+
+impl From<Rejection> for SendError {
+    fn from(rejection: Rejection) -> Self {
+        let status = rejection.status;
+        let said = excerpt(rejection.body.trim_ascii());
+        let text =
+            format!("it answered HTTP {status}{}{said}", if said.is_empty() { "" } else { ": " });
+        if rejection.is_about_credentials() {
+            Failure::unavailable(format!("{text}; check the credentials in its \"headers\"")).into()
+        } else if status.is_redirection() {
+            Failure::unavailable(format!("{text}; set its \"url\" to the final address")).into()
+        } else if status.is_server_error() {
+            Failure::Interrupted(text.into()).into()
+        } else {
+            Self::Refused(text)
+        }
+    }
+}

@@ -1,0 +1,280 @@
+//! Streamable HTTP: each message is a POST, answered with JSON or with an event stream.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use reqwest::header::{ACCEPT, HeaderValue};
+use reqwest::{Method, RequestBuilder, Response, StatusCode};
+use tokio::task::JoinHandle;
+use tokio::time::{Instant, sleep, timeout};
+
+use super::client::{
+    COURTESY_TIMEOUT, Client, Rejection, failure, is_event_stream, read_body, send_detached,
+};
+use super::events::{Events, Position};
+use super::headers::{Mirrored, encode};
+use crate::backoff::Backoff;
+use crate::inbox::{Followup, Inbox};
+use crate::transport::{Context, SendError, Transport};
+use crate::wire::{Era, Id, Message, Outbox, Raw, Reply, Revision};
+use crate::{Failure, Tool};
+
+const SESSION: &str = "mcp-session-id";
+
+pub(super) struct Streamable {
+    link: Arc<Link>,
+    /// Follows the stream on which a legacy server sends what belongs to no request.
+    listener: Mutex<Option<(JoinHandle<()>, Revision)>>,
+}
+
+struct Link {
+    client: Client,
+    inbox: Arc<Inbox>,
+    limit: usize,
+    session: Mutex<Option<HeaderValue>>,
+}
+
+impl Streamable {
+    pub(super) fn new(client: Client, inbox: Arc<Inbox>, limit: usize) -> Self {
+        let link = Arc::new(Link { client, inbox, limit, session: Mutex::default() });
+        Self { link, listener: Mutex::default() }
+    }
+
+    fn replace_listener(&self, new: Option<(JoinHandle<()>, Revision)>) -> Option<Revision> {
+        let (old, revision) = std::mem::replace(&mut *self.listener.lock(), new)?;
+        old.abort();
+        Some(revision)
+    }
+}
+
+#[async_trait::async_trait]
+impl Transport for Streamable {
+    async fn send(&self, message: &Message, context: Context<'_>) -> Result<(), SendError> {
+        let (link, revision) = (&self.link, context.revision);
+        let (id, method) = match message {
+            Message::Request { id: Id::Number(id), method, .. } => (Some(*id), &**method),
+            Message::Notification { method, .. } => (None, &**method),
+            _ => (None, ""),
+        };
+        let opening = method == "initialize";
+        let in_session = !opening && revision.era() == Era::Legacy && link.session.lock().is_some();
+        let mut request = link.post(message);
+        if !opening {
+            request = link.identify(request, revision);
+        }
+        if revision.era() == Era::Modern {
+            request = mirror(request.header("mcp-method", method), context);
+        }
+        let response = request.send().await.map_err(failure)?;
+        if !response.status().is_success() {
+            return link.rejected(Rejection::read(response).await, id, in_session);
+        }
+        if opening {
+            *link.session.lock() = response.headers().get(SESSION).cloned();
+        }
+        if method == "notifications/initialized" {
+            self.replace_listener(Some((tokio::spawn(link.clone().listen(revision)), revision)));
+        }
+        let Some(id) = id else { return Ok(()) };
+        let paced_by = context.call.and_then(|(_, call)| call.paced_by.as_ref());
+        Ok(link.receive(response, id, revision, paced_by).await?)
+    }
+
+    fn cancel(&self, notification: Message, revision: Revision) {
+        // In the modern era the closed response was the signal.
+        if revision.era() == Era::Legacy {
+            send_detached(self.link.identify(self.link.post(&notification), revision));
+        }
+    }
+
+    async fn close(&self) {
+        let revision = self.replace_listener(None);
+        let in_session = self.link.session.lock().is_some();
+        if let Some(revision) = revision.filter(|_| in_session) {
+            let request = self.link.identify(self.link.client.request(Method::DELETE), revision);
+            let _ = request.timeout(COURTESY_TIMEOUT).send().await;
+        }
+    }
+
+    fn is_stateless(&self) -> bool {
+        true
+    }
+
+    fn check_tool(&self, tool: &Tool, revision: Revision) -> Result<(), String> {
+        if revision.era() == Era::Modern { Mirrored::of(tool).map(drop) } else { Ok(()) }
+    }
+}
+
+impl Drop for Streamable {
+    fn drop(&mut self) {
+        self.replace_listener(None);
+    }
+}
+
+fn mirror(mut request: RequestBuilder, context: Context<'_>) -> RequestBuilder {
+    let Some((tool, call)) = context.call else { return request };
+    for mirrored in Mirrored::of(tool).unwrap_or_default() {
+        if let Some(value) = mirrored.value(call.arguments.raw()) {
+            request = request.header(mirrored.header, value);
+        }
+    }
+    request.header("mcp-name", encode(tool.name()))
+}
+
+impl Link {
+    fn post(&self, message: &Message) -> RequestBuilder {
+        let request = self.client.post(self.client.url(), message);
+        request.header(ACCEPT, "application/json, text/event-stream")
+    }
+
+    fn identify(&self, request: RequestBuilder, revision: Revision) -> RequestBuilder {
+        let request = request.header("mcp-protocol-version", revision.as_str());
+        match self.session.lock().clone() {
+            Some(session) if revision.era() == Era::Legacy => request.header(SESSION, session),
+            _ => request,
+        }
+    }
+
+    fn rejected(
+        &self,
+        rejection: Rejection,
+        id: Option<u64>,
+        in_session: bool,
+    ) -> Result<(), SendError> {
+        let message = Message::parse(rejection.body.clone());
+        let own_error = match (&message, id) {
+            (
+                Ok(Message::Response { id: Some(answered), reply: Reply::Error(error) }),
+                Some(id),
+            ) => Some(error).filter(|_| *answered == Id::Number(id)),
+            _ => None,
+        };
+        // The specification says 404, but many servers answer a stale session with a 400 that
+        // names it. An answer with a tool's error code is neither, and must not be sent again.
+        let about_session = || {
+            let code = own_error.and_then(|error| error.raw().get("code")).and_then(Raw::integer);
+            let named = String::from_utf8_lossy(&rejection.body).to_lowercase().contains("session");
+            named && matches!(code, None | Some(-32000 | -32001 | -32600))
+        };
+        let expired = match rejection.status {
+            StatusCode::NOT_FOUND => own_error.is_none() || about_session(),
+            StatusCode::BAD_REQUEST => about_session(),
+            _ => false,
+        };
+        if in_session && expired {
+            return Err(SendError::SessionExpired);
+        }
+        if own_error.is_none() || rejection.is_about_credentials() {
+            return Err(rejection.into());
+        }
+        self.inbox.deliver(message, &rejection.body);
+        Ok(())
+    }
+
+    /// Delivers what a response holds, until the request `id` has its answer.
+    async fn receive(
+        &self,
+        response: Response,
+        id: u64,
+        revision: Revision,
+        paced_by: Option<&Outbox>,
+    ) -> Result<(), Failure> {
+        if is_event_stream(&response) {
+            return self.receive_events(response, id, revision, paced_by).await;
+        }
+        let body = read_body(response, self.limit, paced_by).await?;
+        let message = Message::parse(body.clone());
+        let fault = message.as_ref().err().map(|malformed| malformed.fault.clone());
+        self.follow_up(self.inbox.deliver(message, &body), revision).await;
+        match fault {
+            _ if !self.inbox.is_waiting(id) => Ok(()),
+            Some(fault) => Err(fault.into()),
+            None => Err(Failure::bad_reply("the response does not answer the request")),
+        }
+    }
+
+    async fn receive_events(
+        &self,
+        response: Response,
+        id: u64,
+        revision: Revision,
+        paced_by: Option<&Outbox>,
+    ) -> Result<(), Failure> {
+        let mut events = Events::new(response, self.limit, Position::default());
+        loop {
+            if let Some(client) = paced_by {
+                client.room().await;
+            }
+            let ended = match events.next().await {
+                Ok(Some(event)) => {
+                    self.follow_up(event.deliver(&self.inbox), revision).await;
+                    if self.inbox.is_waiting(id) {
+                        continue;
+                    }
+                    // Only a response that is read to its end leaves its connection for reuse.
+                    tokio::spawn(timeout(COURTESY_TIMEOUT, async move { events.next().await }));
+                    return Ok(());
+                }
+                Ok(None) => Failure::Interrupted("its response ended without an answer".into()),
+                Err(broken) => broken,
+            };
+            // A legacy server may hang up and expect to be asked for the rest.
+            let position = events.position();
+            if position.last_id.is_none() || revision.era() == Era::Modern {
+                return Err(ended);
+            }
+            sleep(position.retry.unwrap_or_default().max(Duration::from_millis(100))).await;
+            events = self.open_events(revision, position).await.ok().flatten().ok_or(ended)?;
+        }
+    }
+
+    /// Opens the server's own stream, or the rest of one. `None` if the server will not give it.
+    async fn open_events(
+        &self,
+        revision: Revision,
+        position: Position,
+    ) -> Result<Option<Events>, Failure> {
+        let mut request = self.client.request(Method::GET).header(ACCEPT, "text/event-stream");
+        if let Some(id) = &position.last_id {
+            request = request.header("last-event-id", id.as_slice());
+        }
+        let response = self.identify(request, revision).send().await.map_err(failure)?;
+        let open = response.status().is_success() && is_event_stream(&response);
+        Ok(open.then(|| Events::new(response, self.limit, position)))
+    }
+
+    async fn listen(self: Arc<Self>, revision: Revision) {
+        let (mut backoff, mut position) = (Backoff::default(), Position::default());
+        let mut was_open = false;
+        loop {
+            let began = Instant::now();
+            let opened = self.open_events(revision, position.clone()).await;
+            // Changes may have been missed. Listing also renews a session that has expired.
+            if was_open && opened.is_ok() {
+                self.inbox.note_tool_change();
+            }
+            match opened {
+                Ok(Some(mut events)) => {
+                    while let Ok(Some(event)) = events.next().await {
+                        self.follow_up(event.deliver(&self.inbox), revision).await;
+                    }
+                    (position, was_open) = (events.position(), true);
+                }
+                Ok(None) => return,
+                Err(_) => {}
+            }
+            if began.elapsed() > Duration::from_secs(10) {
+                backoff = Backoff::default();
+            }
+            sleep(backoff.next_pause().max(position.retry.unwrap_or_default())).await;
+        }
+    }
+
+    async fn follow_up(&self, followup: Followup, revision: Revision) {
+        for answer in &followup.answers {
+            let request = self.identify(self.post(answer), revision);
+            let _ = request.timeout(COURTESY_TIMEOUT).send().await;
+        }
+    }
+}
