@@ -1,0 +1,198 @@
+//! Checks a rules file and builds its [`Policy`].
+
+use crate::agent::{Agent, Rule, RuleList, Section};
+use crate::pattern::Pattern;
+use crate::policy::Policy;
+use crate::syntax::{Diagnostics, Node, Reader, Severity, quoted};
+
+/// The longest agent name or pattern.
+pub(crate) const MAX_NAME_BYTES: usize = 256;
+/// The most agents and patterns in one file, counted together.
+const MAX_NAMES: usize = 200_000;
+
+/// Where a pattern stands.
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Server,
+    ToolsKey,
+    Tool,
+}
+
+struct Compiler<'t> {
+    reader: Reader<'t>,
+    policy: Policy,
+    names: usize,
+}
+
+pub(crate) fn compile(reader: Reader<'_>) -> Result<Policy, Diagnostics> {
+    let policy = Policy { text: reader.text().into(), ..Policy::default() };
+    let mut compiler = Compiler { reader, policy, names: 0 };
+    let root = compiler.reader.parse()?;
+    compiler.file(&root);
+    let (differences, warnings) =
+        compiler.reader.finish()?.into_iter().partition(|found| found.severity == Severity::Note);
+    Ok(Policy { warnings, differences, ..compiler.policy })
+}
+
+impl Compiler<'_> {
+    fn file(&mut self, root: &Node) {
+        if !self.reader.has_known_version(root) {
+            return;
+        }
+        for field in self.reader.fields(root, &["agents", "defaults", "version"]) {
+            match field.key() {
+                "agents" => self.reader.entries(field).into_iter().for_each(|one| self.agent(one)),
+                "defaults" => self.defaults(field),
+                _ => {}
+            }
+        }
+    }
+
+    fn defaults(&mut self, node: &Node) {
+        for field in self.reader.fields(node, &["deny_on_missing_agent"]) {
+            self.policy.deny_on_missing_agent = self.reader.boolean(field);
+            if self.policy.deny_on_missing_agent == Some(false) {
+                self.reader.note(
+                    field.key_offset(),
+                    "an unknown `agent_id` is refused; the Python gateway allows it everything",
+                    "list every agent that callers name under `agents`",
+                );
+            }
+        }
+    }
+
+    fn agent(&mut self, node: &Node) {
+        let name = node.key();
+        if !self.within_limits(name, node.key_offset()) {
+            return;
+        }
+        if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c))
+        {
+            self.reader.error(
+                node.key_offset(),
+                format!("{} cannot be an agent's name", quoted(name)),
+                "use ASCII letters, digits, `_`, `.` and `-`; agent names take no wildcards",
+            );
+        }
+        let mut agent = Agent { name: name.into(), ..Agent::default() };
+        agent.allow.servers.whole =
+            self.rule(format!("agents.{name}.allow.servers"), node.key_offset());
+        for field in self.reader.fields(node, &["allow", "deny"]) {
+            let section = self.section(field, &format!("agents.{name}.{}", field.key()));
+            if field.key() == "allow" {
+                self.check_tool_grants(field, &section);
+                agent.allow = section;
+            } else {
+                agent.deny = section;
+            }
+        }
+        self.policy.positions.insert(name.into(), self.policy.agents.len());
+        self.policy.agents.push(agent);
+    }
+
+    fn section(&mut self, node: &Node, path: &str) -> Section {
+        let mut section = Section::default();
+        section.servers.whole = self.rule(format!("{path}.servers"), node.key_offset());
+        for field in self.reader.fields(node, &["servers", "tools"]) {
+            if field.key() == "servers" {
+                section.servers = self.list(field, format!("{path}.servers"), Place::Server);
+                continue;
+            }
+            for entry in self.reader.entries(field) {
+                if let Some(key) = self.pattern(entry.key(), entry.key_offset(), Place::ToolsKey) {
+                    let list = self.list(entry, format!("{path}.tools.{key}"), Place::Tool);
+                    section.tools.insert(key, list);
+                }
+            }
+        }
+        section
+    }
+
+    fn list(&mut self, node: &Node, path: String, place: Place) -> RuleList {
+        let mut list = RuleList::default();
+        for (index, item) in self.reader.list(node).iter().enumerate() {
+            if let Some(text) = self.reader.string(item)
+                && let Some(pattern) = self.pattern(text, item.offset(), place)
+            {
+                let rule = self.rule(format!("{path}[{index}]"), item.offset());
+                let is_wildcard = !pattern.is_exact();
+                list.rules.insert(pattern, Rule { is_wildcard, ..rule });
+            }
+        }
+        list.whole = self.rule(path, node.key_offset());
+        list
+    }
+
+    fn rule(&self, path: String, offset: usize) -> Rule {
+        Rule { path: path.into(), line: self.reader.line(offset), is_wildcard: false, offset }
+    }
+
+    fn pattern(&mut self, text: &str, offset: usize, place: Place) -> Option<Pattern> {
+        if !self.within_limits(text, offset) {
+            return None;
+        }
+        let pattern = self.reader.pattern(text, offset)?;
+        if let Some(python) = python_reading(&pattern, place) {
+            self.reader.note(
+                offset,
+                format!("{} is a wildcard; the Python gateway {python}", quoted(text)),
+                "check that it matches the names you mean",
+            );
+        }
+        if place != Place::Tool {
+            self.policy.server_mentions.push((pattern.clone(), offset));
+        }
+        Some(pattern)
+    }
+
+    /// Warns of lists under `allow.tools` that grant nothing.
+    fn check_tool_grants(&mut self, node: &Node, allow: &Section) {
+        for entry in node.get("tools").and_then(Node::as_object).unwrap_or_default() {
+            let Some(tools) = entry.as_list() else { continue };
+            let (server, offset) = (quoted(entry.key()), entry.key_offset());
+            if tools.is_empty() {
+                let message = format!("the empty list grants no tool of {server}");
+                let help = "to grant every tool, write [\"*\"] or remove the list";
+                self.reader.note(offset, format!("{message}; the Python gateway grants all"), help);
+                self.reader.warn(offset, message, help);
+            } else if allow.tools.exact(entry.key()).is_some()
+                && allow.servers.find(entry.key()).is_none()
+            {
+                self.reader.warn(
+                    offset,
+                    format!("these tools are not granted, because the server {server} is not"),
+                    format!("add {server} to this agent's `allow.servers`"),
+                );
+            }
+        }
+    }
+
+    fn within_limits(&mut self, name: &str, offset: usize) -> bool {
+        self.names += 1;
+        if self.names == MAX_NAMES + 1 {
+            let message = format!("the file has more than {MAX_NAMES} agents and patterns");
+            self.reader.error(offset, message, "replace lists of similar names with wildcards");
+        } else if self.names <= MAX_NAMES && name.len() > MAX_NAME_BYTES {
+            let message = format!("this name is longer than {MAX_NAME_BYTES} bytes");
+            self.reader.error(offset, message, "shorten it");
+        }
+        self.names <= MAX_NAMES && name.len() <= MAX_NAME_BYTES
+    }
+}
+
+/// What the Python gateway does with `pattern`, if that is not what we do.
+fn python_reading(pattern: &Pattern, place: Place) -> Option<&'static str> {
+    const LITERAL: &str = "reads it as a literal name";
+    const REFUSED: &str = "refuses to load it";
+    let text = pattern.as_str();
+    let stars = text.matches('*').count();
+    match place {
+        _ if pattern.is_exact() => None,
+        Place::ToolsKey => Some(LITERAL),
+        Place::Server => (stars > 0 && text != "*").then_some(REFUSED),
+        Place::Tool if stars == 0 => Some(LITERAL),
+        Place::Tool => {
+            (stars > 1 || !(text.starts_with('*') || text.ends_with('*'))).then_some(REFUSED)
+        }
+    }
+}

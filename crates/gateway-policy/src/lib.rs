@@ -1,0 +1,39 @@
+//! Decides which agent may use which MCP server and tool.
+//!
+//! A [`Policy`] is compiled once from the text of a rules file. It turns an [`Identity`] into a
+//! [`Principal`], whose every [`Decision`] names the rule behind it. Deciding is synchronous, does
+//! no I/O and never allocates.
+//!
+//! ```
+//! use gateway_policy::{Identity, Policy};
+//!
+//! let policy = Policy::parse(
+//!     r#"{ "agents": { "backend": {
+//!         "allow": { "servers": ["postgres"] },
+//!         "deny": { "tools": { "postgres": ["drop_*"] } },
+//!     } } }"#,
+//! )?;
+//! let backend = policy.identify(Identity::default().claimed(Some("backend")))?;
+//! assert!(backend.tool("postgres", "query").is_allowed());
+//!
+//! let refusal = backend.tool("postgres", "drop_table");
+//! assert!(!refusal.is_allowed());
+//! assert_eq!(refusal.rule(), "agents.backend.deny.tools.postgres[0]");
+//! assert_eq!(refusal.line(), 3);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod agent;
+mod compile;
+mod decision;
+mod identity;
+mod pattern;
+mod pattern_map;
+mod policy;
+pub mod syntax;
+
+pub use decision::{Decision, Principal};
+pub use identity::{Identity, IdentityError};
+pub use pattern::{Pattern, Specificity};
+pub use policy::Policy;
+pub use syntax::{Diagnostic, Diagnostics, Severity};
