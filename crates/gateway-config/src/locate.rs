@@ -1,0 +1,194 @@
+//! Finding the three files.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use gateway_policy::{Diagnostic, Diagnostics, Severity};
+
+use crate::source::ReadError;
+use crate::{Environment, Launch, PROGRAM, ServerFile, Source};
+
+/// One of the gateway's three files.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum FileKind {
+    /// `.mcp.json`: the servers. Required.
+    Servers,
+    /// `.mcp-gateway-rules.json`: who may do what. Required.
+    Rules,
+    /// `.mcp-gateway.json`: everything else. Optional.
+    Settings,
+}
+
+impl FileKind {
+    /// The file's usual name. It is also found without the leading dot.
+    pub fn file_name(self) -> &'static str {
+        match self {
+            Self::Servers => ".mcp.json",
+            Self::Rules => ".mcp-gateway-rules.json",
+            Self::Settings => ".mcp-gateway.json",
+        }
+    }
+
+    pub(crate) fn flag(self) -> &'static str {
+        match self {
+            Self::Servers => "--config",
+            Self::Rules => "--rules",
+            Self::Settings => "--settings",
+        }
+    }
+
+    pub(crate) fn variable(self) -> &'static str {
+        match self {
+            Self::Servers => "GATEWAY_MCP_CONFIG",
+            Self::Rules => "GATEWAY_RULES",
+            Self::Settings => "GATEWAY_SETTINGS",
+        }
+    }
+
+    fn noun(self) -> &'static str {
+        match self {
+            Self::Servers => "server file",
+            Self::Rules => "rules file",
+            Self::Settings => "settings file",
+        }
+    }
+}
+
+/// Where one file is, or may yet appear.
+///
+/// Once a file has been found the choice is fixed, for every clone: no file that appears later can
+/// take its place.
+#[derive(Debug, Clone)]
+pub struct ConfigFile {
+    kind: FileKind,
+    /// The flag or variable that named the only candidate.
+    named_by: Option<&'static str>,
+    candidates: Vec<PathBuf>,
+    chosen: Arc<OnceLock<PathBuf>>,
+    environment: Environment,
+}
+
+impl ConfigFile {
+    /// Takes the path in `flag`, else that in the kind's variable, else searches the working
+    /// directory, `~/.config/agent-mcp-gateway/` and `./config/`.
+    ///
+    /// The search passes over a server file that lists only this gateway.
+    pub fn locate(kind: FileKind, flag: Option<&Path>, environment: &Environment) -> Self {
+        let variable = environment.var(kind.variable()).map(Path::new);
+        let named = [(kind.flag(), flag), (kind.variable(), variable)]
+            .into_iter()
+            .find_map(|(by, path)| Some((by, path.filter(|path| !path.as_os_str().is_empty())?)));
+        let file = Self {
+            kind,
+            named_by: named.map(|(by, _)| by),
+            candidates: match named {
+                Some((_, path)) => vec![environment.expand_path(path)],
+                None => usual_places(kind, environment),
+            },
+            chosen: Arc::default(),
+            environment: environment.clone(),
+        };
+        file.choose();
+        file
+    }
+
+    /// Which of the three files this is.
+    pub fn kind(&self) -> FileKind {
+        self.kind
+    }
+
+    /// The file in use; `None` while none has been found.
+    pub fn path(&self) -> Option<PathBuf> {
+        self.choose().cloned()
+    }
+
+    /// Reads the file as it is now, following symlinks afresh.
+    ///
+    /// `Ok(None)` is a settings file that was never named nor found.
+    ///
+    /// # Errors
+    ///
+    /// When the file is required, named or once found, but is missing or cannot be read.
+    pub fn read(&self) -> Result<Option<Source>, Diagnostics> {
+        match self.choose() {
+            Some(path) => match Source::read(path) {
+                Ok(source) => Ok(Some(source)),
+                Err(error) => Err(self.unreadable(&error).with_file(path).into()),
+            },
+            None if self.kind == FileKind::Settings && self.named_by.is_none() => Ok(None),
+            None => Err(self.missing().into()),
+        }
+    }
+
+    /// The paths at which a change could alter what [`read`](Self::read) returns.
+    pub(crate) fn places(&self) -> &[PathBuf] {
+        self.chosen.get().map_or(&self.candidates, std::slice::from_ref)
+    }
+
+    fn choose(&self) -> Option<&PathBuf> {
+        self.chosen.get().or_else(|| {
+            // A dangling symlink counts as found: other rules must not quietly stand in for it.
+            let mut present = self.candidates.iter().filter(|path| path.symlink_metadata().is_ok());
+            let found = present.find(|path| !self.passes_over(path))?;
+            Some(self.chosen.get_or_init(|| found.clone()))
+        })
+    }
+
+    fn passes_over(&self, path: &Path) -> bool {
+        let lists_only_the_gateway = |source: Source| {
+            ServerFile::parse(&source, &self.environment).is_ok_and(|file| {
+                let servers = file.servers();
+                !servers.is_empty() && servers.iter().all(|entry| entry.launch == Launch::Itself)
+            })
+        };
+        self.kind == FileKind::Servers
+            && self.named_by.is_none()
+            && Source::read(path).is_ok_and(lists_only_the_gateway)
+    }
+
+    fn missing(&self) -> Diagnostic {
+        let (noun, flag, variable) = (self.kind.noun(), self.kind.flag(), self.kind.variable());
+        if let (Some(by), Some(path)) = (self.named_by, self.candidates.first()) {
+            let message = format!("the {noun} that {by} names does not exist");
+            let help = format!("correct {by}, or drop it and run `{PROGRAM} --init`");
+            return Diagnostic::new(Severity::Error, message, help).with_file(path);
+        }
+        let mut message = format!("no {noun} was found. Looked for:");
+        for path in &self.candidates {
+            let remark = if self.passes_over(path) { " (lists only this gateway)" } else { "" };
+            message += &format!("\n  {}{remark}", path.display());
+        }
+        let help = format!(
+            "run `{PROGRAM} --init` to create one, or name yours with {flag} or {variable}"
+        );
+        Diagnostic::new(Severity::Error, message, help)
+    }
+
+    fn unreadable(&self, error: &ReadError) -> Diagnostic {
+        let noun = self.kind.noun();
+        let help = match error {
+            ReadError::Io(cause) if cause.kind() == ErrorKind::NotFound => {
+                let message = format!("the {noun} was deleted, or links to a missing file");
+                let help = format!("put it back, or run `{PROGRAM} --init` and restart");
+                return Diagnostic::new(Severity::Error, message, help);
+            }
+            ReadError::Io(_) => "check the permissions of the file and its folders",
+            ReadError::NotAFile | ReadError::TooLarge => "check that this is the right path",
+            ReadError::Encoding { .. } => "save the file as UTF-8",
+        };
+        let mut diagnostic =
+            Diagnostic::new(Severity::Error, format!("cannot read the {noun}: {error}"), help);
+        if let ReadError::Encoding { line } = *error {
+            (diagnostic.line, diagnostic.column) = (line, 1);
+        }
+        diagnostic
+    }
+}
+
+fn usual_places(kind: FileKind, environment: &Environment) -> Vec<PathBuf> {
+    let cwd = environment.cwd();
+    let names = [kind.file_name(), kind.file_name().trim_start_matches('.')];
+    let folders = [Some(cwd.to_owned()), environment.user_config_dir(), Some(cwd.join("config"))];
+    folders.into_iter().flatten().flat_map(|folder| names.map(|name| folder.join(name))).collect()
+}

@@ -1,0 +1,101 @@
+//! One server, ready to start.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::ToolFilter;
+use crate::secrets::shown_command;
+
+/// One entry of the server file. `Debug` shows no secret.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ServerEntry {
+    /// The entry's key.
+    pub name: String,
+    /// What the server is for.
+    pub description: Option<String>,
+    /// How to reach it, or why not to.
+    pub launch: Launch,
+    /// Which of its tools the entry lets through.
+    pub filter: ToolFilter,
+    /// From `startup_timeout_sec` or `startup_timeout_ms`.
+    pub start_timeout: Option<Duration>,
+    /// From `tool_timeout_sec`.
+    pub call_timeout: Option<Duration>,
+    /// The program, URL or built-in name as written, less anything secret: safe to show a model.
+    pub shown: String,
+}
+
+/// How to reach a server. While two are equal, a running server need not restart.
+///
+/// Variables are expanded, so the fields hold secrets; `Debug` leaves those out.
+#[derive(Clone, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Launch {
+    /// A child process that speaks over stdio.
+    Command {
+        /// The program's name or path.
+        program: String,
+        /// Its arguments.
+        args: Vec<String>,
+        /// Its complete environment, sorted by name.
+        env: Vec<(String, String)>,
+        /// Its absolute working directory; without one it inherits the gateway's.
+        cwd: Option<PathBuf>,
+    },
+    /// A server at an HTTP or HTTPS address.
+    Remote {
+        /// The address.
+        url: String,
+        /// Headers for every request, sorted by name.
+        headers: Vec<(String, String)>,
+        /// Whether the entry asks for the legacy SSE transport.
+        sse: bool,
+    },
+    /// A server built into the gateway.
+    Builtin {
+        /// Which one. It is not checked here.
+        name: String,
+        /// An object. Its `root` is absolute; an absent one means the working directory.
+        options: serde_json::Value,
+    },
+    /// The file turns this server off.
+    Disabled,
+    /// The entry would start this very gateway.
+    Itself,
+    /// The entry cannot work here.
+    Unusable {
+        /// Why, and what to do about it. Safe to show a model.
+        reason: String,
+    },
+}
+
+impl fmt::Debug for Launch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fn names(pairs: &[(String, String)]) -> Vec<&String> {
+            pairs.iter().map(|(name, _)| name).collect()
+        }
+        match self {
+            Self::Command { program, env, cwd, .. } => f
+                .debug_struct("Command")
+                .field("program", &shown_command(program))
+                .field("env", &names(env))
+                .field("cwd", cwd)
+                .finish_non_exhaustive(),
+            Self::Remote { headers, sse, .. } => f
+                .debug_struct("Remote")
+                .field("headers", &names(headers))
+                .field("sse", sse)
+                .finish_non_exhaustive(),
+            Self::Builtin { name, .. } => {
+                f.debug_struct("Builtin").field("name", name).finish_non_exhaustive()
+            }
+            Self::Disabled => f.write_str("Disabled"),
+            Self::Itself => f.write_str("Itself"),
+            Self::Unusable { reason } => {
+                f.debug_struct("Unusable").field("reason", reason).finish()
+            }
+        }
+    }
+}

@@ -1,0 +1,229 @@
+//! The settings file.
+
+mod scoped;
+
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
+use gateway_policy::syntax::{Node, Reader};
+use gateway_policy::{Diagnostic, Diagnostics};
+use scoped::{ByPattern, ServerOverrides, ToolOverrides, by_pattern};
+pub use scoped::{Isolation, ServerSettings, Start, ToolSettings};
+
+use crate::variables::Variables;
+use crate::{Environment, Source};
+
+const KEYS: [&str; 9] = [
+    "audit",
+    "max_message_bytes",
+    "max_name_length",
+    "separator",
+    "servers",
+    "surface",
+    "tools",
+    "version",
+    "wrap_results",
+];
+const AUDIT_KEYS: [&str; 4] = ["keep", "max_args_bytes", "max_bytes", "path"];
+
+/// What `tools/list` holds.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub enum Surface {
+    /// The gateway's own few tools, through which the rest are found and called.
+    #[default]
+    Discovery,
+    /// Every tool that the caller may use.
+    Direct,
+}
+
+/// The content of `.mcp-gateway.json`. The default is what an absent file means.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Settings {
+    /// What `tools/list` holds.
+    pub surface: Surface,
+    /// What joins a server's name to a tool's.
+    pub separator: String,
+    /// The longest tool name that is listed.
+    pub max_name_length: usize,
+    /// Whether `execute_tool` nests the server's result, as the Python gateway does.
+    pub wrap_results: bool,
+    /// The largest message accepted from a client or a server.
+    pub max_message_bytes: usize,
+    /// The audit log.
+    pub audit: AuditSettings,
+    servers: ByPattern<ServerOverrides>,
+    tools: ByPattern<ByPattern<ToolOverrides>>,
+    warnings: Vec<Diagnostic>,
+}
+
+/// The `audit` section.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct AuditSettings {
+    /// The log file, as an absolute path, if the settings name one.
+    pub path: Option<PathBuf>,
+    /// The size at which the log is rotated.
+    pub max_bytes: u64,
+    /// How many rotated logs are kept.
+    pub keep: u32,
+    /// The most of a call's arguments that a record holds.
+    pub max_args_bytes: usize,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            surface: Surface::default(),
+            separator: "__".into(),
+            max_name_length: 48,
+            wrap_results: false,
+            max_message_bytes: 64 << 20,
+            audit: AuditSettings::default(),
+            servers: Vec::new(),
+            tools: Vec::new(),
+            warnings: Vec::new(),
+        }
+    }
+}
+
+impl Default for AuditSettings {
+    fn default() -> Self {
+        Self { path: None, max_bytes: 50 << 20, keep: 5, max_args_bytes: 1024 }
+    }
+}
+
+impl Settings {
+    /// Checks and compiles a settings file.
+    ///
+    /// # Errors
+    ///
+    /// Every mistake found, each with its line and a suggestion.
+    pub fn parse(source: &Source, environment: &Environment) -> Result<Self, Diagnostics> {
+        let mut reader = source.reader();
+        let root = reader.parse()?;
+        let mut settings = Self::default();
+        if reader.has_known_version(&root) {
+            let mut variables = Variables::new(source, environment);
+            for field in present_fields(&mut reader, &root, &KEYS) {
+                settings.read_field(&mut reader, field, &mut variables);
+            }
+        }
+        settings.warnings = reader.finish()?;
+        Ok(settings)
+    }
+
+    /// Settings that are valid but are unlikely to do what was meant.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.warnings
+    }
+
+    /// The settings of one server. For each field, the most specific pattern that sets it wins.
+    pub fn server(&self, name: &str) -> ServerSettings {
+        let mut settings = ServerSettings::default();
+        matching(&self.servers, name).for_each(|overrides| overrides.apply(&mut settings));
+        settings
+    }
+
+    /// The settings of one tool. For each field, the most specific server pattern that sets it
+    /// wins, and within that the most specific tool pattern. Never allocates.
+    pub fn tool(&self, server: &str, tool: &str) -> ToolSettings {
+        let mut settings = ToolSettings::default();
+        matching(&self.tools, server)
+            .flat_map(|tools| matching(tools, tool))
+            .for_each(|overrides| overrides.apply(&mut settings));
+        settings
+    }
+
+    /// Whether `always_listed` could be true for some tool of `server`.
+    pub fn lists_any_tool(&self, server: &str) -> bool {
+        matching(&self.tools, server).flatten().any(|(_, tool)| tool.always_listed == Some(true))
+    }
+
+    /// `None` means that `reader` has recorded an error.
+    fn read_field(
+        &mut self,
+        reader: &mut Reader<'_>,
+        field: &Node,
+        variables: &mut Variables<'_>,
+    ) -> Option<()> {
+        const SURFACES: [(&str, Surface); 2] =
+            [("discovery", Surface::Discovery), ("direct", Surface::Direct)];
+        match field.key() {
+            "surface" => self.surface = reader.choice(field, &SURFACES)?,
+            "separator" => self.separator = separator(reader, field)?,
+            "max_name_length" => self.max_name_length = reader.integer(field, 32..=128)?,
+            "wrap_results" => self.wrap_results = reader.boolean(field)?,
+            "max_message_bytes" => {
+                self.max_message_bytes = reader.integer(field, 1024..=1 << 30)?
+            }
+            "audit" => {
+                for field in present_fields(reader, field, &AUDIT_KEYS) {
+                    self.audit.read_field(reader, field, variables);
+                }
+            }
+            "servers" => self.servers = by_pattern(reader, field, ServerOverrides::read),
+            "tools" => {
+                self.tools = by_pattern(reader, field, |reader, tools| {
+                    by_pattern(reader, tools, ToolOverrides::read)
+                });
+            }
+            _ => {}
+        }
+        Some(())
+    }
+}
+
+impl AuditSettings {
+    fn read_field(
+        &mut self,
+        reader: &mut Reader<'_>,
+        field: &Node,
+        variables: &mut Variables<'_>,
+    ) -> Option<()> {
+        match field.key() {
+            "path" => self.path = Some(file_path(reader, field, variables)?),
+            "max_bytes" => self.max_bytes = reader.integer(field, 1024..=1 << 40)?,
+            "keep" => self.keep = reader.integer(field, 0..=1000)?,
+            "max_args_bytes" => self.max_args_bytes = reader.integer(field, 0..=1 << 20)?,
+            _ => {}
+        }
+        Some(())
+    }
+}
+
+/// The values whose pattern matches `name`, the most specific last.
+fn matching<'s, T>(entries: &'s ByPattern<T>, name: &str) -> impl Iterator<Item = &'s T> {
+    entries.iter().filter(move |(pattern, _)| pattern.matches(name)).map(|(_, value)| value)
+}
+
+/// The known fields of an object, less those that are null.
+fn present_fields<'n>(reader: &mut Reader<'_>, node: &'n Node, known: &[&str]) -> Vec<&'n Node> {
+    reader.fields(node, known).into_iter().filter(|field| !field.is_null()).collect()
+}
+
+fn separator(reader: &mut Reader<'_>, field: &Node) -> Option<String> {
+    const LENGTHS: RangeInclusive<usize> = 1..=4;
+    let text = reader.string(field)?;
+    if LENGTHS.contains(&text.len()) && text.chars().all(|c| "_-.".contains(c)) {
+        return Some(text.into());
+    }
+    let message = "`separator` must be 1 to 4 of the characters `_`, `-` and `.`";
+    reader.error(field.offset(), message, "`__` is safe for every client");
+    None
+}
+
+fn file_path(
+    reader: &mut Reader<'_>,
+    field: &Node,
+    variables: &mut Variables<'_>,
+) -> Option<PathBuf> {
+    match variables.path(reader.string(field)?) {
+        Ok(path) if path != variables.folder => return Some(path),
+        Ok(_) => {
+            reader.error(field.offset(), "`path` names no file", "name one, or remove the key")
+        }
+        Err(error) => reader.error(field.offset(), error.to_string(), error.help()),
+    }
+    None
+}

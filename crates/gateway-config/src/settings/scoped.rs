@@ -1,0 +1,145 @@
+//! Settings given per server or per tool, under patterns.
+
+use std::time::Duration;
+
+use gateway_policy::Pattern;
+use gateway_policy::syntax::{Node, Reader};
+
+use super::present_fields;
+
+/// The most patterns in one object. They are tried one by one on every call.
+const MAX_PATTERNS: usize = 1000;
+/// One day.
+const MAX_TIMEOUT_MS: u64 = 86_400_000;
+const PROTOCOLS: [&str; 5] = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"];
+
+/// Values under patterns, from the least specific to the most.
+pub(super) type ByPattern<T> = Vec<(Pattern, T)>;
+
+/// Declares a settings struct, and its twin of optional fields that one pattern's object sets.
+/// A field is `name: Type = "key" => how_to_read_it`.
+macro_rules! scoped_settings {
+    (
+        $(#[$attribute:meta])* $settings:ident, $overrides:ident {
+            $($(#[$doc:meta])* $field:ident: $type:ty = $key:literal => $read:path,)+
+        }
+    ) => {
+        $(#[$attribute])*
+        #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub struct $settings {
+            $($(#[$doc])* pub $field: $type,)+
+        }
+
+        #[derive(Debug, Clone, Default, PartialEq)]
+        pub(super) struct $overrides {
+            $(pub(super) $field: Option<$type>,)+
+        }
+
+        impl $overrides {
+            pub(super) fn read(reader: &mut Reader<'_>, node: &Node) -> Self {
+                let mut overrides = Self::default();
+                for field in present_fields(reader, node, &[$($key),+]) {
+                    $(if field.key() == $key {
+                        overrides.$field = $read(reader, field).map(Into::into);
+                    })+
+                }
+                overrides
+            }
+
+            pub(super) fn apply(&self, settings: &mut $settings) {
+                $(if let Some(value) = &self.$field {
+                    settings.$field.clone_from(value);
+                })+
+            }
+        }
+    };
+}
+
+scoped_settings! {
+    /// How one server is run. `None` leaves the choice to the gateway.
+    ServerSettings, ServerOverrides {
+        /// When the server starts.
+        start: Option<Start> = "start" => start,
+        /// How long it may take to start.
+        start_timeout: Option<Duration> = "start_timeout_ms" => milliseconds,
+        /// Who shares its process.
+        isolation: Isolation = "isolation" => isolation,
+        /// The MCP revision to speak to it, in place of negotiating one.
+        protocol: Option<String> = "protocol" => protocol,
+    }
+}
+
+scoped_settings! {
+    /// How one tool is treated. `None` leaves the choice to the gateway, or to the tool's hints.
+    #[derive(Copy)]
+    ToolSettings, ToolOverrides {
+        /// How long a call may take.
+        timeout: Option<Duration> = "timeout_ms" => milliseconds,
+        /// Whether it changes nothing.
+        read_only: Option<bool> = "read_only" => Reader::boolean,
+        /// Whether a call may safely be sent twice.
+        idempotent: Option<bool> = "idempotent" => Reader::boolean,
+        /// Whether the discovery surface lists it beside the gateway's own tools.
+        always_listed: bool = "always_listed" => Reader::boolean,
+    }
+}
+
+/// When a server starts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Start {
+    /// With the gateway.
+    Eager,
+    /// At its first use.
+    Lazy,
+}
+
+/// Who shares a server's process.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub enum Isolation {
+    /// Every caller.
+    #[default]
+    Shared,
+    /// The calls of one agent.
+    Agent,
+    /// Nobody: each call has its own.
+    Call,
+}
+
+fn start(reader: &mut Reader<'_>, node: &Node) -> Option<Start> {
+    reader.choice(node, &[("eager", Start::Eager), ("lazy", Start::Lazy)])
+}
+
+fn isolation(reader: &mut Reader<'_>, node: &Node) -> Option<Isolation> {
+    use Isolation::{Agent, Call, Shared};
+    reader.choice(node, &[("shared", Shared), ("agent", Agent), ("call", Call)])
+}
+
+fn protocol(reader: &mut Reader<'_>, node: &Node) -> Option<String> {
+    reader.choice(node, &PROTOCOLS.map(|revision| (revision, revision))).map(Into::into)
+}
+
+fn milliseconds(reader: &mut Reader<'_>, node: &Node) -> Option<Duration> {
+    reader.integer(node, 1..=MAX_TIMEOUT_MS).map(Duration::from_millis)
+}
+
+/// Reads an object whose keys are patterns. Of two equally specific ones, the later ranks higher.
+pub(super) fn by_pattern<T>(
+    reader: &mut Reader<'_>,
+    node: &Node,
+    read: impl Fn(&mut Reader<'_>, &Node) -> T,
+) -> ByPattern<T> {
+    let entries = reader.entries(node);
+    if let Some(excess) = entries.get(MAX_PATTERNS) {
+        let message = format!("this object has more than {MAX_PATTERNS} patterns");
+        reader.error(excess.key_offset(), message, "replace similar names with a wildcard");
+    }
+    let mut values = ByPattern::new();
+    for entry in entries.into_iter().take(MAX_PATTERNS).filter(|entry| !entry.is_null()) {
+        if let Some(pattern) = reader.pattern(entry.key(), entry.key_offset()) {
+            values.push((pattern, read(reader, entry)));
+        }
+    }
+    values.sort_by_cached_key(|(pattern, _)| pattern.specificity());
+    values
+}
