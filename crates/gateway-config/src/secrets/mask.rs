@@ -55,6 +55,7 @@ struct Masker<'t> {
     /// The latest key, until its value has passed.
     key: &'t str,
     previous_word: &'t str,
+    previous_was_hidden: bool,
     previous_mark: Option<char>,
 }
 
@@ -95,6 +96,13 @@ impl<'t> Masker<'t> {
             rest.split_at(rest.find(ends).unwrap_or(rest.len()))
         };
         let start = offset + if is_quoted { first.len_utf8() } else { 0 };
+        if PRIVATE_KEYS.contains(&self.previous_word)
+            && !LITERALS.contains(&word)
+            && let Some(scope) = self.scopes.last_mut()
+        {
+            // The `{` is missing, so the private members have spilled into this scope.
+            scope.is_private = true;
+        }
         let may_be_key = !self.scope().is_list
             && self.previous_mark != Some(':')
             && (is_quoted || matches!(self.previous_mark, Some('{' | ',')));
@@ -106,6 +114,7 @@ impl<'t> Masker<'t> {
             self.key = "";
             private
         };
+        self.previous_was_hidden = private.contains(&(0..word.len())) || word.is_empty();
         self.hidden.extend(private.into_iter().map(|part| start + part.start..start + part.end));
         (self.previous_word, self.previous_mark) = (word, None);
         after
@@ -119,7 +128,8 @@ impl<'t> Masker<'t> {
         if let '{' | '[' = mark {
             // The word before, even if the colon that would make it a key is missing.
             let key = std::mem::take(&mut self.previous_word);
-            let is_private = self.scope().is_private || PRIVATE_KEYS.contains(&key);
+            let is_private =
+                self.scope().is_private || self.previous_was_hidden || PRIVATE_KEYS.contains(&key);
             self.scopes.push(Scope { key, is_list: mark == '[', is_private });
         } else if let '}' | ']' = mark {
             self.scopes.pop();
@@ -136,7 +146,10 @@ impl<'t> Masker<'t> {
         if LITERALS.contains(&word) || PUBLIC_KEYS.contains(&word) || is_lone_reference(word) {
             return Vec::new();
         }
-        if scope.is_private || (scope.is_list && may_take_a_secret(self.previous_word)) {
+        // A word that was not understood may have been the flag that this one belongs to.
+        let may_follow_a_secret_flag = may_take_a_secret(self.previous_word)
+            || (self.previous_was_hidden && !word.starts_with("--"));
+        if scope.is_private || (scope.is_list && may_follow_a_secret_flag) {
             return whole(word);
         }
         if PUBLIC_KEYS.contains(&key) && is_quoted {

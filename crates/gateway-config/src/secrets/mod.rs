@@ -106,14 +106,20 @@ impl Secrets {
         }
     }
 
-    /// Takes the secrets inside a URL, a connection string, a shell command or a piece of JSON.
+    /// Takes the secrets inside a URL, a connection string, a shell command or a flat JSON object.
     pub(crate) fn add_embedded(&mut self, text: &str) {
-        let words = text.split(|c: char| c.is_whitespace() || "\"'{}".contains(c));
+        if let Ok(serde_json::Value::Object(members)) = serde_json::from_str(text) {
+            for (name, value) in &members {
+                value.as_str().into_iter().for_each(|value| self.add_named(name, value));
+            }
+            return;
+        }
+        let words = text.split(|c: char| c.is_whitespace() || c == '"' || c == '\'');
         let mut previous = "";
-        for word in words.filter(|word| !matches!(*word, "" | ":")) {
-            if word.starts_with("--") {
-                // A flag is never the value of the word before it.
-            } else if announces_secret(previous) || previous.eq_ignore_ascii_case("bearer") {
+        for word in words.filter(|word| !word.is_empty()) {
+            let is_announced =
+                announces_secret(previous) || previous.eq_ignore_ascii_case("bearer");
+            if is_announced && !word.starts_with("--") {
                 self.add(word);
             }
             let pairs = word.split(['?', '&', ';', '#']).filter_map(|pair| pair.split_once('='));

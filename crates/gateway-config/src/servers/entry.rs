@@ -96,8 +96,9 @@ impl EntryReader<'_, '_> {
 
     fn timeout(&mut self, key: &str, units_per_second: f64) -> Option<Duration> {
         let node = self.fields.get(key)?;
-        let timeout = node
-            .as_f64()
+        let timeout = scalar(node)
+            .ok()
+            .and_then(|text| text.trim().parse::<f64>().ok())
             .and_then(|units| Duration::try_from_secs_f64(units / units_per_second).ok())
             .filter(|timeout| !timeout.is_zero() && *timeout <= MAX_TIMEOUT);
         if timeout.is_none() {

@@ -130,7 +130,7 @@ impl Invocation<'_> {
 
 /// A program or package without its folder, extension or version, in lower case.
 fn program_name(word: &str) -> String {
-    let file = word.rsplit(['/', '\\']).next().unwrap_or_default().to_ascii_lowercase();
+    let file = word.trim().rsplit(['/', '\\']).next().unwrap_or_default().to_ascii_lowercase();
     let name = file.split(['@', '=', '<', '>', '~', '[']).next().unwrap_or_default();
     let bare = [".exe", ".cmd", ".bat", ".git"].iter().find_map(|ending| name.strip_suffix(ending));
     bare.unwrap_or(name).replace('_', "-")

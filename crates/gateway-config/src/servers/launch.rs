@@ -39,9 +39,9 @@ impl<'n> Target<'n> {
         match self {
             Self::Command(node) => {
                 let program = node.as_list().and_then(<[Node]>::first).unwrap_or(node);
-                program.as_str().map(shown_command)
+                program.as_str().map(str::trim).map(shown_command)
             }
-            Self::Url(node) => node.as_str().map(shown_url),
+            Self::Url(node) => node.as_str().map(str::trim).map(shown_url),
             Self::Builtin(node) => node.as_str().map(shown_command),
         }
         .unwrap_or_default()
@@ -87,8 +87,11 @@ impl EntryReader<'_, '_> {
         let words = words.into_iter().map(|word| self.text(word)).collect::<Result<Vec<_>, _>>()?;
         self.secrets.add_arguments(&words);
         let mut words = words.into_iter();
-        let program =
-            words.next().filter(|program| !program.trim().is_empty()).ok_or_else(|| {
+        let program = words
+            .next()
+            .map(|program| program.trim().to_owned())
+            .filter(|program| !program.is_empty())
+            .ok_or_else(|| {
                 Problem::unusable(command, "`command` is empty", "name the program to run")
             })?;
         Ok(Launch::Command {

@@ -109,7 +109,11 @@ impl Reader<'_> {
     /// Whether the file's `version` is 1 or absent. If not, its other keys are best left unread.
     pub fn has_known_version(&mut self, root: &Node) -> bool {
         let unknown = root.get("version").filter(|version| version.as_f64() != Some(1.0));
-        if let Some(version) = unknown {
+        if let Some(version) = unknown
+            && self
+                .expect(version, version.as_f64(), "a number", "write 1, without quotes")
+                .is_some()
+        {
             self.error(
                 version.offset(),
                 "this release reads only version 1 of this file",

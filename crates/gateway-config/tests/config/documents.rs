@@ -1,0 +1,67 @@
+//! Files that must keep loading: the version 1 fixtures, and the manual's examples.
+
+use std::path::Path;
+use std::time::Duration;
+
+use gateway_config::{Isolation, ServerFile, Settings, Source, Start, Surface, load_rules};
+use gateway_policy::Identity;
+
+use crate::{environment, source};
+
+#[test]
+fn version_1_rules_keep_their_meaning() {
+    let policy = load_rules(&source(include_str!("../fixtures/v1/rules.json"))).unwrap();
+    assert!(policy.identify(Identity::default()).unwrap().tool("repo", "log").is_allowed());
+    let backend = policy.identify(Identity::default().claimed(Some("team.backend"))).unwrap();
+    let calls = [("postgres", "list_x"), ("postgres", "x"), ("git-a", "drop_x"), ("git-prod", "x")];
+    assert_eq!(calls.map(|(s, t)| backend.tool(s, t).is_allowed()), [true, false, false, false]);
+    assert!(policy.differences()[0].to_string().starts_with("/project/.mcp.json:7:"));
+}
+
+#[test]
+fn version_1_settings_keep_their_meaning() {
+    let source = source(include_str!("../fixtures/v1/settings.json"));
+    let settings = Settings::parse(&source, &environment()).unwrap();
+    assert_eq!((settings.surface, &*settings.separator), (Surface::Direct, "-"));
+    assert_eq!((settings.max_name_length, settings.max_message_bytes), (64, 1 << 20));
+    assert!(settings.wrap_results);
+    let (audit, server) = (&settings.audit, settings.server("browser"));
+    assert_eq!(audit.path.as_deref(), Some(Path::new("/project/logs/audit.jsonl")));
+    assert_eq!((audit.max_bytes, audit.keep, audit.max_args_bytes), (4096, 2, 0));
+    assert_eq!((server.start, server.isolation), (Some(Start::Lazy), Isolation::Agent));
+    assert_eq!(server.start_timeout, Some(Duration::from_secs(9)));
+    assert_eq!(server.protocol.as_deref(), Some("2025-06-18"));
+    let tool = settings.tool("db", "query");
+    assert_eq!(tool.timeout, Some(Duration::from_millis(1500)));
+    assert_eq!(
+        (tool.read_only, tool.idempotent, tool.always_listed),
+        (Some(true), Some(false), true)
+    );
+}
+
+#[test]
+fn every_example_in_the_manual_loads_without_a_warning() {
+    let environment = environment().with_var("DOCS_TOKEN", "t0ken-value");
+    for page in ["rules.md", "configuration.md"] {
+        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs").join(page);
+        let text = std::fs::read_to_string(path).unwrap();
+        let blocks: Vec<_> = text.split("```jsonc").skip(1).collect();
+        assert!(!blocks.is_empty(), "{page}");
+        for block in blocks {
+            let block = block.split("```").next().unwrap().trim();
+            let name = block.lines().next().unwrap().trim_start_matches("// ");
+            let source = Source::new(name, block);
+            let warnings = match name {
+                ".mcp.json" => {
+                    ServerFile::parse(&source, &environment).map(|f| f.warnings().to_vec())
+                }
+                ".mcp-gateway-rules.json" => load_rules(&source).map(|f| f.warnings().to_vec()),
+                ".mcp-gateway.json" => {
+                    Settings::parse(&source, &environment).map(|f| f.warnings().to_vec())
+                }
+                _ => panic!("{page}: an example must begin by naming its file, not with {name}"),
+            };
+            assert_eq!(warnings, Ok(Vec::new()), "{page}");
+        }
+    }
+}
