@@ -36,7 +36,7 @@ mod watch;
 pub use environment::Environment;
 pub use gateway_policy::{Diagnostic, Diagnostics, Severity};
 pub use locate::{ConfigFile, FileKind};
-pub use secrets::Secret;
+pub use secrets::{Secret, is_secret_name};
 pub use servers::{Launch, ServerEntry, ServerFile, ToolFilter};
 pub use settings::{
     AuditSettings, Isolation, ServerSettings, Settings, Start, Surface, ToolSettings,

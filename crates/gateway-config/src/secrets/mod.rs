@@ -150,7 +150,7 @@ fn is_plain_name(text: &str) -> bool {
 }
 
 /// Whether a whole word of `name` says that its value is a secret.
-pub(crate) fn is_secret_name(name: &str) -> bool {
+pub fn is_secret_name(name: &str) -> bool {
     let mut spaced = String::new();
     let mut previous = ' ';
     for character in name.chars() {

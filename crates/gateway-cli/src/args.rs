@@ -1,0 +1,95 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::builder::NonEmptyStringValueParser;
+use clap::{Parser, Subcommand};
+
+const AFTER_HELP: &str = "\
+Examples:
+  agent-mcp-gateway demo                       See it work, with no set-up
+  agent-mcp-gateway --init                     Write files to start from
+  agent-mcp-gateway --agent backend            Serve one agent over stdio
+  agent-mcp-gateway call repo list_dir '{\"path\": \"src\"}'
+
+Variables:
+  GATEWAY_MCP_CONFIG, GATEWAY_RULES, GATEWAY_SETTINGS   The three files
+  GATEWAY_DEFAULT_AGENT   The agent for calls that name none
+  GATEWAY_AUDIT_LOG       Default: ~/.cache/agent-mcp-gateway/logs/audit.jsonl
+  GATEWAY_INIT_STRATEGY   eager (default) or lazy
+  GATEWAY_DEBUG           true, 1 or yes: as --debug";
+
+/// One MCP server in front of all your others, with rules for each agent.
+///
+/// Without a command it serves MCP over stdin and stdout, which is how a client runs it.
+#[derive(Debug, Parser)]
+#[command(name = "agent-mcp-gateway", version, after_help = AFTER_HELP)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    pub(crate) command: Option<Command>,
+
+    /// The server file [default: .mcp.json, searched for]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub(crate) config: Option<PathBuf>,
+
+    /// The rules file [default: .mcp-gateway-rules.json, searched for]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub(crate) rules: Option<PathBuf>,
+
+    /// The settings file [default: .mcp-gateway.json, if there is one]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub(crate) settings: Option<PathBuf>,
+
+    /// Act as this agent. An agent_id in a call can then only narrow what it may do
+    // An empty name, as from an unset shell variable, must not quietly mean "no limit".
+    #[arg(long, global = true, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    pub(crate) agent: Option<String>,
+
+    /// Show this one server, with its tools under their own names
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    pub(crate) server: Option<String>,
+
+    /// Offer get_gateway_status, and log more
+    #[arg(long, global = true)]
+    pub(crate) debug: bool,
+
+    /// Write commented files into ~/.config/agent-mcp-gateway/, and exit
+    #[arg(long)]
+    pub(crate) init: bool,
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum Command {
+    /// Check the files without starting anything. Exits 1 on errors
+    Validate {
+        /// Print the findings as JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// List the tools that an agent may use. Exits 1 if a server is down
+    Tools {
+        /// Only this server's
+        server: Option<String>,
+        /// Print the full definitions as JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Call one tool, under the rules and into the audit log. Exits 1 if it is refused or fails
+    Call(CallArgs),
+    /// Run the gateway over the current folder, and show what it does
+    Demo,
+}
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct CallArgs {
+    /// The server's name
+    pub(crate) server: String,
+    /// The tool's name
+    pub(crate) tool: String,
+    /// The arguments as a JSON object, or - to read them from stdin
+    #[arg(default_value = "{}")]
+    pub(crate) arguments: String,
+    /// Print the whole result as JSON, not just its text
+    #[arg(long)]
+    pub(crate) json: bool,
+}

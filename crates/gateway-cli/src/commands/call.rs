@@ -1,0 +1,74 @@
+//! `call`.
+
+use std::io::{self, IsTerminal as _, Read as _, Write as _};
+use std::process::ExitCode;
+
+use anyhow::{Context as _, ensure};
+use gateway_core::Json;
+use gateway_core::proxy::wire::{ObjectBuilder, Raw, Reply};
+
+use super::{exit_code, printable};
+use crate::args::CallArgs;
+use crate::log::Log;
+use crate::setup::Setup;
+
+const MAX_STDIN_BYTES: u64 = 64 << 20;
+
+pub(crate) async fn run(setup: &Setup, call: CallArgs, log: &Log) -> anyhow::Result<ExitCode> {
+    let arguments = arguments(call.arguments)?;
+    let gateway = setup.start_briefly(log)?;
+    let outcome = gateway.call(&setup.caller(), &call.server, &call.tool, arguments).await;
+    gateway.shutdown().await;
+
+    let succeeded = outcome.as_ref().is_ok_and(|reply| !reply.is_error());
+    let text = match (outcome.map(|reply| reply.into_reply()), call.json) {
+        (Ok(Reply::Result(result)), true) => result.to_string(),
+        (Ok(Reply::Result(result)), false) => readable(&result),
+        (Ok(Reply::Error(error)), _) => {
+            ObjectBuilder::default().raw("error", error.raw()).build().to_string()
+        }
+        (Err(error), true) => error.to_json().to_string(),
+        (Err(error), false) => format!(
+            "{error}{}",
+            error.rule().map(|rule| format!("\nrule: {rule}")).unwrap_or_default()
+        ),
+    };
+    let ending = if text.ends_with('\n') { "" } else { "\n" };
+    if succeeded || call.json {
+        let text = if io::stdout().is_terminal() { printable(&text) } else { text };
+        write!(io::stdout(), "{text}{ending}")?;
+    } else {
+        write!(io::stderr(), "{}{ending}", printable(&text))?;
+    }
+    Ok(exit_code(succeeded))
+}
+
+fn arguments(mut text: String) -> anyhow::Result<Json> {
+    if text == "-" {
+        text.clear();
+        let read = io::stdin().take(MAX_STDIN_BYTES + 1).read_to_string(&mut text);
+        let read = read.context("cannot read the arguments from stdin")?;
+        ensure!(read as u64 <= MAX_STDIN_BYTES, "the arguments are longer than 64 MiB");
+    }
+    let text = text.trim_start_matches('\u{feff}');
+    // Checked as typed, so that an error names the right line.
+    serde_json::from_str::<&serde_json::value::RawValue>(text)
+        .context(r#"the arguments must be a JSON object, such as '{"path": "src"}'"#)?;
+    Ok(Json::parse(text.to_owned())?)
+}
+
+/// The text blocks as they are, a note for each other block, or else the structured content.
+fn readable(result: &Json) -> String {
+    let blocks = result.raw().get("content").and_then(|content| content.items(usize::MAX));
+    let describe = |block: Raw<'_>| match block.get("text").and_then(Raw::string) {
+        Some(text) => text.into_owned(),
+        None => format!(
+            "[{}; --json shows it]",
+            block.get("type").and_then(Raw::string).unwrap_or_default()
+        ),
+    };
+    match blocks.filter(|blocks| !blocks.is_empty()) {
+        Some(blocks) => blocks.into_iter().map(describe).collect::<Vec<_>>().join("\n"),
+        None => result.raw().get("structuredContent").map_or("", Raw::as_str).to_owned(),
+    }
+}

@@ -1,0 +1,63 @@
+//! `agent-mcp-gateway`: serves MCP over stdio, or runs one command.
+//!
+//! ```sh
+//! agent-mcp-gateway demo
+//! ```
+
+mod args;
+mod commands;
+mod log;
+mod setup;
+mod signals;
+mod stdio;
+mod summary;
+
+use std::io::{self, Write as _};
+use std::process::ExitCode;
+
+use clap::Parser as _;
+
+use crate::args::{Args, Command};
+use crate::log::Log;
+use crate::setup::Setup;
+
+fn main() -> ExitCode {
+    let args = Args::parse();
+    let setup = Setup::new(&args);
+    let serving = args.command.is_none() && !args.init;
+    let log = Log::install(serving, setup.debug);
+    let outcome = run(args, setup, &log);
+    log.finish();
+    outcome.unwrap_or_else(|error| {
+        // Whoever closed the pipe, such as `head`, has seen enough.
+        if error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe)
+        {
+            return ExitCode::SUCCESS;
+        }
+        let _ = writeln!(io::stderr(), "{error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+fn run(args: Args, setup: Setup, log: &Log) -> anyhow::Result<ExitCode> {
+    if args.init {
+        return commands::init::run(&setup.environment);
+    }
+    // One client's relay is a few microseconds between system calls. A second thread would add
+    // only the cost of waking it.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = runtime.block_on(async {
+        match args.command {
+            None => commands::serve::run(setup, args.server, log).await,
+            Some(Command::Validate { json }) => commands::validate::run(&setup, json),
+            Some(Command::Tools { server, json }) => {
+                commands::tools::run(&setup, server.or(args.server), json, log).await
+            }
+            Some(Command::Call(call)) => commands::call::run(&setup, call, log).await,
+            Some(Command::Demo) => commands::demo::run(setup.environment).await,
+        }
+    });
+    // A read from a terminal cannot be interrupted, and must not hold up the exit.
+    runtime.shutdown_background();
+    outcome
+}

@@ -1,0 +1,121 @@
+//! The audit trail: one record for each operation.
+
+pub(crate) mod arguments;
+mod file;
+
+use std::time::{Duration, SystemTime};
+
+pub use file::AuditFile;
+use gateway_proxy::wire::{Json, ObjectBuilder};
+
+use crate::metrics::milliseconds;
+
+/// Where audit records go. Both methods run on the call's own task, so they must be quick.
+pub trait AuditSink: Send + Sync + 'static {
+    /// Takes one record. It may be held back until the next [`flush`](Self::flush).
+    fn record(&self, record: &AuditRecord<'_>);
+
+    /// Writes what was held back. It runs before any answer leaves the gateway, once for all the
+    /// answers that leave together.
+    fn flush(&self) {}
+}
+
+impl<S: AuditSink + ?Sized> AuditSink for std::sync::Arc<S> {
+    fn record(&self, record: &AuditRecord<'_>) {
+        S::record(self, record);
+    }
+
+    fn flush(&self) {
+        S::flush(self);
+    }
+}
+
+/// How an operation ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Outcome {
+    /// It was allowed, and succeeded.
+    Allow,
+    /// The gateway refused it.
+    Deny,
+    /// It failed or was cancelled, in the gateway or in the tool.
+    Error,
+}
+
+/// One operation. Its text is redacted and bounded.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct AuditRecord<'a> {
+    /// When it ended.
+    pub timestamp: SystemTime,
+    /// The agent that acted, or the name that was given for one and refused.
+    pub agent_id: Option<&'a str>,
+    /// The bound agent, if another acted under it.
+    pub bound_agent: Option<&'a str>,
+    /// The gateway tool's name, else the MCP method.
+    pub operation: &'a str,
+    /// How it ended.
+    pub decision: Outcome,
+    /// How long it took.
+    pub latency: Duration,
+    /// The server that it concerned.
+    pub server: Option<&'a str>,
+    /// The tool that it concerned.
+    pub tool: Option<&'a str>,
+    /// The tool's arguments.
+    pub args: Option<&'a Json>,
+    /// Whether the arguments were cut to fit.
+    pub args_truncated: bool,
+    /// The rule that decided.
+    pub rule: Option<&'a str>,
+    /// An [`ErrorCode`](crate::ErrorCode)'s name, `TOOL_ERROR` or `CANCELLED`.
+    pub error_code: Option<&'a str>,
+    /// How often the call was sent again.
+    pub retries: u32,
+}
+
+impl AuditRecord<'_> {
+    /// The record as a line of the audit log, without the newline.
+    pub fn to_json(&self) -> Json {
+        let mut metadata = ObjectBuilder::with_capacity(256);
+        let texts = [
+            ("server", self.server),
+            ("tool", self.tool),
+            ("rule", self.rule),
+            ("error_code", self.error_code),
+            ("bound_agent", self.bound_agent),
+        ];
+        for (key, text) in texts {
+            if let Some(text) = text {
+                metadata.string(key, text);
+            }
+        }
+        if self.retries > 0 {
+            metadata.value("retries", self.retries);
+        }
+        if let Some(args) = self.args {
+            metadata.raw("args", args.raw());
+        }
+        if self.args_truncated {
+            metadata.value("args_truncated", true);
+        }
+        let decision = match self.decision {
+            Outcome::Allow => "ALLOW",
+            Outcome::Deny => "DENY",
+            Outcome::Error => "ERROR",
+        };
+        ObjectBuilder::with_capacity(512)
+            .value("v", 1)
+            .string("timestamp", &timestamp(self.timestamp))
+            .value("agent_id", self.agent_id)
+            .string("operation", self.operation)
+            .string("decision", decision)
+            .value("latency_ms", milliseconds(self.latency))
+            .raw("metadata", metadata.build().raw())
+            .build()
+    }
+}
+
+/// RFC 3339, in UTC.
+pub(crate) fn timestamp(time: SystemTime) -> String {
+    humantime::format_rfc3339_micros(time.max(SystemTime::UNIX_EPOCH)).to_string()
+}

@@ -1,0 +1,113 @@
+//! The one path that every tool call takes, whoever makes it.
+
+mod dispatch;
+mod permit;
+mod resolve;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use gateway_policy::syntax::quoted;
+use gateway_proxy::wire::{Json, Reply};
+use gateway_proxy::{Call, Relayed};
+
+use self::permit::Permit;
+use crate::operation::Operation;
+use crate::redact::Redactor;
+use crate::{Error, ErrorCode};
+
+/// The tool that a call names.
+#[derive(Clone, Copy)]
+pub(crate) enum Target<'a> {
+    /// A server, and a tool under its own name.
+    Tool { server: &'a str, tool: &'a str },
+    /// A name such as `server__tool`.
+    Exposed(&'a str),
+}
+
+/// Runs one call. `requested` is the caller's own timeout. The audit record is the operation's.
+pub(crate) async fn call_tool(
+    operation: &mut Operation<'_>,
+    target: Target<'_>,
+    mut call: Call,
+    requested: Option<Duration>,
+) -> Result<ToolReply, Error> {
+    let snapshot = operation.gateway.snapshot.load_full();
+    operation.args = Some(call.arguments.clone());
+    target.note_in(operation);
+
+    let principal = operation.identify(&snapshot)?;
+    let resolved;
+    let (server, tool) = match target {
+        Target::Tool { server, tool } => (server, tool),
+        Target::Exposed(name) => {
+            resolved = resolve::exposed_name(&snapshot, principal, name).await?;
+            let (server, tool) = (resolved.0.name.as_str(), resolved.1.name());
+            Target::Tool { server, tool }.note_in(operation);
+            (server, tool)
+        }
+    };
+    let permit = Permit::authorize(&snapshot, principal, server, tool, operation)?;
+
+    // A long call must not keep alive the other servers of a snapshot that has been replaced.
+    let redactor = snapshot.redactor.clone();
+    drop(snapshot);
+    redact_progress(&mut call, &redactor);
+    let allowed = permit.timeout(requested);
+    let deadline = operation.started + allowed;
+    let reply = tokio::time::timeout_at(deadline, dispatch::send(&permit, &call, operation))
+        .await
+        .map_err(|_| timed_out(server, tool, allowed))??;
+
+    let reply = redactor.results.reply(reply);
+    let relayed = Relayed::new(reply, call.era).map_err(|why| Error::of_server(server, &why))?;
+    operation.tool_failed = relayed.is_error;
+    Ok(ToolReply(relayed))
+}
+
+impl Target<'_> {
+    fn note_in(self, operation: &mut Operation<'_>) {
+        (operation.server, operation.tool) = match self {
+            Self::Tool { server, tool } => (Some(server.to_owned()), Some(tool.to_owned())),
+            Self::Exposed(name) => (None, Some(name.to_owned())),
+        };
+    }
+}
+
+fn redact_progress(call: &mut Call, redactor: &Arc<Redactor>) {
+    if let Some(forward) = call.on_progress.take() {
+        let redactor = redactor.clone();
+        call.on_progress = Some(Arc::new(move |params| forward(redactor.results.json(params))));
+    }
+}
+
+fn timed_out(server: &str, tool: &str, allowed: Duration) -> Error {
+    let (server, tool, allowed) = (quoted(server), quoted(tool), allowed.as_millis());
+    let message = format!(
+        "The tool {tool} of the server {server} gave no answer within {allowed} ms, and the call \
+         was cancelled. It may have run. Ask for less, or allow more time with timeout_ms."
+    );
+    Error::new(ErrorCode::Timeout, message)
+}
+
+/// What a server answered to a tool call.
+#[derive(Debug, Clone)]
+pub struct ToolReply(Relayed);
+
+impl ToolReply {
+    /// Whether the server reported a failure, as a JSON-RPC error or with `isError`.
+    pub fn is_error(&self) -> bool {
+        self.0.is_error
+    }
+
+    /// The result, or the JSON-RPC error, as the server wrote it but for known secrets.
+    pub fn json(&self) -> &Json {
+        let (Reply::Result(json) | Reply::Error(json)) = &self.0.reply;
+        json
+    }
+
+    /// The same, saying which of the two it is.
+    pub fn into_reply(self) -> Reply {
+        self.0.reply
+    }
+}

@@ -1,0 +1,194 @@
+//! Every refusal and failure that the gateway raises, and how a client sees it.
+
+use std::fmt;
+
+use gateway_policy::syntax::quoted;
+use gateway_policy::{Decision, IdentityError};
+use gateway_proxy::Failure;
+use gateway_proxy::wire::{Json, ObjectBuilder, Reply};
+
+/// What kind of thing went wrong.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorCode {
+    /// The arguments of one of the gateway's own tools are wrong.
+    InvalidArguments,
+    /// The agent is unknown, or none was named where one must be.
+    InvalidAgentId,
+    /// The default agent is not in the rules.
+    FallbackAgentNotInRules,
+    /// No agent was named, and there is none to fall back on.
+    NoFallbackConfigured,
+    /// A rule forbids it.
+    DeniedByPolicy,
+    /// The server has no such tool.
+    ToolNotFound,
+    /// The caller has too much in flight.
+    RateLimited,
+    /// The server is not configured, cannot start, or went away.
+    ServerUnavailable,
+    /// The call took too long, and was cancelled.
+    Timeout,
+    /// The server's reply is over the size limit.
+    ResultTooLarge,
+    /// The server's reply is not one that a client could read.
+    InvalidResult,
+    /// The gateway's files have never loaded.
+    ConfigInvalid,
+}
+
+impl ErrorCode {
+    /// The name that clients see, such as `DENIED_BY_POLICY`.
+    pub fn name(self) -> &'static str {
+        self.parts().0
+    }
+
+    /// The number that clients see, such as 40301.
+    pub fn number(self) -> u16 {
+        self.parts().1
+    }
+
+    fn parts(self) -> (&'static str, u16) {
+        match self {
+            Self::InvalidArguments => ("INVALID_ARGUMENTS", 40001),
+            Self::InvalidAgentId => ("INVALID_AGENT_ID", 40101),
+            Self::FallbackAgentNotInRules => ("FALLBACK_AGENT_NOT_IN_RULES", 40102),
+            Self::NoFallbackConfigured => ("NO_FALLBACK_CONFIGURED", 40103),
+            Self::DeniedByPolicy => ("DENIED_BY_POLICY", 40301),
+            Self::ToolNotFound => ("TOOL_NOT_FOUND", 40401),
+            Self::RateLimited => ("RATE_LIMITED", 40901),
+            Self::ServerUnavailable => ("SERVER_UNAVAILABLE", 41001),
+            Self::Timeout => ("TIMEOUT", 41002),
+            Self::ResultTooLarge => ("RESULT_TOO_LARGE", 41003),
+            Self::InvalidResult => ("INVALID_RESULT", 41004),
+            Self::ConfigInvalid => ("CONFIG_INVALID", 41005),
+        }
+    }
+
+    /// Whether the gateway said no, as opposed to something having failed.
+    pub(crate) fn is_refusal(self) -> bool {
+        matches!(
+            self,
+            Self::InvalidAgentId
+                | Self::FallbackAgentNotInRules
+                | Self::NoFallbackConfigured
+                | Self::DeniedByPolicy
+                | Self::RateLimited
+        )
+    }
+}
+
+impl fmt::Display for ErrorCode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+/// A refusal or failure. A server's own error is not one: it is a [`ToolReply`](crate::ToolReply).
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{code}: {message}")]
+pub struct Error {
+    code: ErrorCode,
+    pub(crate) message: String,
+    rule: Option<Box<str>>,
+}
+
+impl Error {
+    pub(crate) fn new(code: ErrorCode, message: impl Into<String>) -> Self {
+        Self { code, message: message.into(), rule: None }
+    }
+
+    pub(crate) fn with_rule(self, rule: &str) -> Self {
+        Self { rule: Some(rule.into()), ..self }
+    }
+
+    /// `subject` is what was refused, such as "the server `db`".
+    pub(crate) fn denied(decision: Decision<'_>, subject: &str, instead: &str) -> Self {
+        let agent = quoted(decision.agent());
+        let message = format!(
+            "Agent {agent} may not use {subject}. Call {instead} to see what it may use, or ask \
+             the user to change the rules."
+        );
+        Self::new(ErrorCode::DeniedByPolicy, message).with_rule(decision.rule())
+    }
+
+    pub(crate) fn of_server(server: &str, failure: &Failure) -> Self {
+        let (code, what, advice) = match failure {
+            Failure::TooLarge { .. } => (
+                ErrorCode::ResultTooLarge,
+                "ran the call, but",
+                "Ask for less, or have the user raise max_message_bytes in the settings.",
+            ),
+            Failure::BadReply(_) => (
+                ErrorCode::InvalidResult,
+                "got the request, but",
+                "This is a fault in that server: tell the user.",
+            ),
+            Failure::Interrupted(_) => (
+                ErrorCode::ServerUnavailable,
+                "failed during the call:",
+                "The call may have run, so check before you repeat it.",
+            ),
+            _ => (
+                ErrorCode::ServerUnavailable,
+                "is unavailable:",
+                "Nothing was run. Try again shortly, and tell the user if this lasts.",
+            ),
+        };
+        Self::new(code, format!("The server {} {what} {failure}\n{advice}", quoted(server)))
+    }
+
+    /// What kind of thing went wrong.
+    pub fn code(&self) -> ErrorCode {
+        self.code
+    }
+
+    /// What happened and what to do next, free of known secrets.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    /// The rule that refused, such as `agents.backend.deny.tools.postgres[0]`.
+    pub fn rule(&self) -> Option<&str> {
+        self.rule.as_deref()
+    }
+
+    /// `{"error": {"code", "number", "message", "rule"}}`, as a client reads it.
+    pub fn to_json(&self) -> Json {
+        ObjectBuilder::default().raw("error", self.body().raw()).build()
+    }
+
+    fn body(&self) -> Json {
+        let mut body = ObjectBuilder::default();
+        body.string("code", self.code.name()).value("number", self.code.number());
+        body.string("message", &self.message);
+        if let Some(rule) = &self.rule {
+            body.string("rule", rule);
+        }
+        body.build()
+    }
+
+    /// The answer to a `tools/call`.
+    pub(crate) fn to_tool_result(&self) -> Json {
+        let content = crate::own_tools::text_content(self.to_json().as_str());
+        ObjectBuilder::default().raw("content", content.raw()).value("isError", true).build()
+    }
+
+    /// The answer to any other request. `number` overrides ours where MCP defines its own.
+    pub(crate) fn to_rpc_error(&self, number: Option<i64>) -> Reply {
+        let mut error = ObjectBuilder::default();
+        error.value("code", number.unwrap_or(self.code.number().into()));
+        Reply::Error(error.string("message", &self.message).raw("data", self.body().raw()).build())
+    }
+}
+
+impl From<IdentityError> for Error {
+    fn from(error: IdentityError) -> Self {
+        let code = match error {
+            IdentityError::FallbackNotInRules { .. } => ErrorCode::FallbackAgentNotInRules,
+            IdentityError::NoFallback => ErrorCode::NoFallbackConfigured,
+            _ => ErrorCode::InvalidAgentId,
+        };
+        Self::new(code, format!("Cannot tell who is calling: {error}."))
+    }
+}

@@ -1,0 +1,77 @@
+//! An MCP gateway to embed: many servers behind per-agent rules, with an audit trail.
+//!
+//! A [`Configuration`] holds the three files. A [`Gateway`] runs their servers, and answers either
+//! a Rust caller or, through [`Gateway::serve`], an MCP client on any byte stream. Both take the
+//! same path: identify, authorize, dispatch, redact, audit.
+//!
+//! ```
+//! # #[cfg(not(feature = "repo"))] fn main() {}
+//! # #[cfg(feature = "repo")]
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! use gateway_core::{Caller, Configuration, Environment, ErrorCode, FileKind, Gateway, Json};
+//!
+//! let servers = r#"{"mcpServers": {"repo": {"builtin": "repo"}}}"#;
+//! let rules = r#"{"agents": {"reader": {
+//!     "allow": {"servers": ["repo"]},
+//!     "deny": {"tools": {"repo": ["log"]}}
+//! }}}"#;
+//! let configuration = Configuration::new(Environment::from_process())
+//!     .with_text(FileKind::Servers, servers)
+//!     .with_text(FileKind::Rules, rules);
+//! configuration.check()?;
+//! let gateway = Gateway::builder(configuration).start();
+//!
+//! let reader = Caller::bound("reader");
+//! let listing = gateway.call(&reader, "repo", "list_dir", Json::empty_object()).await?;
+//! assert!(listing.json().as_str().contains("Cargo.toml"));
+//!
+//! let refusal = gateway.call(&reader, "repo", "log", Json::empty_object()).await.unwrap_err();
+//! assert_eq!(refusal.code(), ErrorCode::DeniedByPolicy);
+//! assert_eq!(refusal.rule(), Some("agents.reader.deny.tools.repo[0]"));
+//! gateway.shutdown().await;
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! # Features
+//!
+//! - `http` (default): servers at a URL.
+//! - `repo` (default): the built-in `repo` server.
+//! - `rmcp`: any rmcp `ServerHandler` as a server inside this process.
+
+mod audit;
+mod builder;
+mod call;
+mod caller;
+mod catalog;
+mod configuration;
+mod error;
+mod gateway;
+mod launch;
+mod metrics;
+mod names;
+mod operation;
+mod own_tools;
+mod redact;
+mod reload;
+mod session;
+mod slot;
+mod snapshot;
+mod status;
+
+pub use audit::{AuditFile, AuditRecord, AuditSink, Outcome};
+pub use builder::Builder;
+pub use call::ToolReply;
+pub use caller::Caller;
+pub use catalog::ServerInfo;
+pub use configuration::{Configuration, InvalidConfiguration};
+pub use error::{Error, ErrorCode};
+pub use gateway::Gateway;
+pub use gateway_config::{ConfigFile, Diagnostic, Environment, FileKind};
+pub use gateway_proxy::wire::Json;
+pub use gateway_proxy::{Backend, Endpoint, State, Tool};
+pub use session::ServeOptions;
+pub use status::{ServerStatus, Status};
+/// The crates whose types appear in this one's signatures.
+pub use {gateway_config as config, gateway_policy as policy, gateway_proxy as proxy};

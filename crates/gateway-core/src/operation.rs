@@ -1,0 +1,157 @@
+//! One operation from its start to its audit record, which is written on every way out.
+
+use std::borrow::Cow;
+use std::time::SystemTime;
+
+use gateway_policy::{Identity, Principal};
+use gateway_proxy::wire::Json;
+use tokio::time::Instant;
+
+use crate::audit::arguments::{head, summarize};
+use crate::gateway::Inner;
+use crate::snapshot::Snapshot;
+use crate::{AuditRecord, Caller, Error, ErrorCode, Outcome};
+
+/// A name that a caller made up can be of any length.
+const MAX_NAME_BYTES: usize = 256;
+
+/// Dropping it writes the record. If it was not finished first, the record says `CANCELLED`.
+pub(crate) struct Operation<'g> {
+    pub(crate) gateway: &'g Inner,
+    name: &'static str,
+    caller: &'g Caller,
+    pub(crate) started: Instant,
+    /// The `agent_id` argument, which takes the place of the caller's own claim.
+    pub(crate) claim: Option<String>,
+    /// Set once the rules have recognised the caller.
+    agent: Option<String>,
+    pub(crate) server: Option<String>,
+    pub(crate) tool: Option<String>,
+    pub(crate) args: Option<Json>,
+    pub(crate) rule: Option<String>,
+    pub(crate) retries: u32,
+    /// The tool itself reported a failure.
+    pub(crate) tool_failed: bool,
+    ending: Option<Result<(), ErrorCode>>,
+}
+
+impl<'g> Operation<'g> {
+    pub(crate) fn new(gateway: &'g Inner, name: &'static str, caller: &'g Caller) -> Self {
+        Self {
+            gateway,
+            name,
+            caller,
+            started: Instant::now(),
+            claim: None,
+            agent: None,
+            server: None,
+            tool: None,
+            args: None,
+            rule: None,
+            retries: 0,
+            tool_failed: false,
+            ending: None,
+        }
+    }
+
+    fn claimed(&self) -> Option<&str> {
+        self.claim.as_deref().filter(|claim| !claim.is_empty()).or(self.caller.claim())
+    }
+
+    /// Who is calling, by the rules of `snapshot`.
+    pub(crate) fn identify<'s>(&mut self, snapshot: &'s Snapshot) -> Result<Principal<'s>, Error> {
+        let principal = self.gateway.identify(snapshot, self.caller, self.claimed())?;
+        self.agent = Some(principal.agent().to_owned());
+        Ok(principal)
+    }
+
+    /// The bound agent and the one that acts, once identified.
+    pub(crate) fn owner(&self) -> crate::slot::Owner {
+        (self.caller.bound_agent().map(str::to_owned), self.agent.clone().unwrap_or_default())
+    }
+
+    /// Ends the operation. An error leaves here redacted.
+    pub(crate) fn finish<T>(mut self, mut outcome: Result<T, Error>) -> Result<T, Error> {
+        self.ending = Some(outcome.as_ref().map(drop).map_err(Error::code));
+        if let Err(error) = &mut outcome {
+            if let Cow::Owned(clean) =
+                self.gateway.snapshot.load().redactor.logs.text(&error.message)
+            {
+                error.message = clean;
+            }
+            self.rule = error.rule().map(str::to_owned).or(self.rule.take());
+        }
+        outcome
+    }
+
+    fn audit(&self, decision: Outcome, error_code: Option<&str>, latency: std::time::Duration) {
+        let Some(sink) = &self.gateway.audit else { return };
+        let snapshot = self.gateway.snapshot.load();
+        let secrets = &snapshot.redactor.logs;
+        let bound = self.caller.bound_agent();
+        let named = self.claimed().or(bound).filter(|_| self.agent.is_none());
+        let [named, server, tool] = [named, self.server.as_deref(), self.tool.as_deref()]
+            .map(|name| name.map(|name| secrets.text(name)));
+        let [named, server, tool] =
+            [&named, &server, &tool].map(|name| name.as_deref().map(|n| head(n, MAX_NAME_BYTES)));
+        // Redaction comes before the cut, which could otherwise leave half a secret.
+        let limit = snapshot.settings.audit.max_args_bytes;
+        let args = self.args.clone().filter(|_| limit > 0);
+        let args = args.map(|args| summarize(&secrets.json(args), limit));
+        let agent_id = self.agent.as_deref().or(named);
+        sink.record(&AuditRecord {
+            timestamp: SystemTime::now(),
+            agent_id,
+            bound_agent: bound.filter(|_| bound != agent_id),
+            operation: self.name,
+            decision,
+            latency,
+            server,
+            tool,
+            args: args.as_ref().map(|(args, _)| args),
+            args_truncated: args.as_ref().is_some_and(|(_, cut)| *cut),
+            rule: self.rule.as_deref(),
+            error_code,
+            retries: self.retries,
+        });
+    }
+}
+
+impl Drop for Operation<'_> {
+    fn drop(&mut self) {
+        let (decision, error_code) = match self.ending {
+            Some(Ok(())) if self.tool_failed => (Outcome::Error, Some("TOOL_ERROR")),
+            Some(Ok(())) => (Outcome::Allow, None),
+            Some(Err(code)) if code.is_refusal() => (Outcome::Deny, Some(code.name())),
+            Some(Err(code)) => (Outcome::Error, Some(code.name())),
+            None => (Outcome::Error, Some("CANCELLED")),
+        };
+        let latency = self.started.elapsed();
+        let agent = self.agent.as_deref().unwrap_or("(unidentified)");
+        self.gateway.metrics.record(agent, self.name, decision, latency);
+        self.audit(decision, error_code, latency);
+        if self.ending.is_none() {
+            // No answer follows, so nothing else would flush it.
+            self.gateway.flush_audit();
+        }
+    }
+}
+
+impl Inner {
+    pub(crate) fn identify<'s>(
+        &self,
+        snapshot: &'s Snapshot,
+        caller: &Caller,
+        claim: Option<&str>,
+    ) -> Result<Principal<'s>, Error> {
+        if let Some(problem) = &snapshot.problem {
+            let message = format!(
+                "The gateway cannot work until the user mends its files. It notices when they \
+                 are saved.\n{problem}"
+            );
+            return Err(Error::new(ErrorCode::ConfigInvalid, message));
+        }
+        let identity = Identity::default().bound(caller.bound_agent()).claimed(claim);
+        Ok(snapshot.policy.identify(identity.fallback(self.default_agent.as_deref()))?)
+    }
+}

@@ -1,0 +1,122 @@
+//! What a model reads about the gateway's own tools. Every word here costs context in every
+//! conversation, and the schemas keep to what all model providers accept.
+
+use gateway_proxy::wire::{Json, ObjectBuilder};
+use serde_json::json;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum OwnTool {
+    ListServers,
+    GetServerTools,
+    ExecuteTool,
+    GetGatewayStatus,
+}
+
+/// A parameter's name, JSON type and description. Each tool also takes `agent_id`.
+type Parameter = (&'static str, &'static str, &'static str);
+
+pub(super) struct Definition {
+    name: &'static str,
+    description: &'static str,
+    pub(super) parameters: &'static [Parameter],
+    required: &'static [&'static str],
+    /// Shown with each complaint about the arguments.
+    pub(super) example: &'static str,
+}
+
+impl OwnTool {
+    const ALL: [Self; 4] =
+        [Self::ListServers, Self::GetServerTools, Self::ExecuteTool, Self::GetGatewayStatus];
+
+    pub(crate) fn offered(debug: bool) -> impl Iterator<Item = Self> {
+        Self::ALL.into_iter().filter(move |tool| debug || *tool != Self::GetGatewayStatus)
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        self.definition().name
+    }
+
+    pub(super) fn definition(self) -> &'static Definition {
+        match self {
+            Self::ListServers => &Definition {
+                name: "list_servers",
+                description: "List the MCP servers you may use.",
+                parameters: &[("include_metadata", "boolean", "Add transport and address")],
+                required: &[],
+                example: r#"{"include_metadata": false}"#,
+            },
+            Self::GetServerTools => &Definition {
+                name: "get_server_tools",
+                description: "Get the definitions of one server's tools.",
+                parameters: &[
+                    ("server", "string", ""),
+                    ("names", "string", "Comma-separated"),
+                    ("pattern", "string", "Such as get_*"),
+                    ("max_schema_tokens", "integer", "Token budget"),
+                ],
+                required: &["server"],
+                example: r#"{"server": "NAME", "pattern": "get_*"}"#,
+            },
+            Self::ExecuteTool => &Definition {
+                name: "execute_tool",
+                description: "Call a server's tool and return its result.",
+                parameters: &[
+                    ("server", "string", ""),
+                    ("tool", "string", ""),
+                    ("args", "object", "The tool's arguments"),
+                    ("timeout_ms", "integer", ""),
+                ],
+                required: &["server", "tool"],
+                example: r#"{"server": "NAME", "tool": "NAME", "args": {"ARGUMENT": "VALUE"}}"#,
+            },
+            Self::GetGatewayStatus => &Definition {
+                name: "get_gateway_status",
+                description: "Show the gateway's files, reloads, servers, latencies and errors.",
+                parameters: &[],
+                required: &[],
+                example: "{}",
+            },
+        }
+    }
+
+    /// The entry in `tools/list`. `identified` says that the caller needs no `agent_id`.
+    pub(crate) fn listing(self, identified: bool) -> Json {
+        let definition = self.definition();
+        let agent = if identified { "Omit unless you were given one" } else { "Your agent name" };
+        let mut properties = ObjectBuilder::default();
+        for (name, kind, description) in
+            [("agent_id", "string", agent)].iter().chain(definition.parameters)
+        {
+            let mut property = ObjectBuilder::default();
+            property.string("type", kind);
+            if !description.is_empty() {
+                property.string("description", description);
+            }
+            // Some clients read an object without properties as one that must stay empty.
+            if *kind == "object" {
+                property.value("additionalProperties", true);
+            }
+            properties.raw(name, property.build().raw());
+        }
+        let mut schema = ObjectBuilder::default();
+        schema.string("type", "object").raw("properties", properties.build().raw());
+        if !definition.required.is_empty() {
+            schema.value("required", definition.required);
+        }
+        let mut tool = ObjectBuilder::default();
+        tool.string("name", definition.name).string("description", definition.description);
+        tool.raw("inputSchema", schema.build().raw());
+        if self == Self::ListServers {
+            // With this mark FastMCP's client gives its callers the bare list as `data`.
+            let list = json!({"result": {"type": "array", "items": {"type": "object"}}});
+            tool.value(
+                "outputSchema",
+                json!({"type": "object", "properties": list, "x-fastmcp-wrap-result": true}),
+            );
+        }
+        if self != Self::ExecuteTool {
+            tool.value("annotations", json!({"readOnlyHint": true}));
+        }
+        tool.build()
+    }
+}

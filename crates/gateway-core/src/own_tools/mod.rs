@@ -1,0 +1,93 @@
+//! The gateway's own tools, which make up the discovery surface.
+
+mod arguments;
+mod definitions;
+mod execute;
+mod server_tools;
+mod tokens;
+
+pub(crate) use definitions::OwnTool;
+use gateway_proxy::wire::{Json, ObjectBuilder, Reply};
+use gateway_proxy::{Call, State};
+
+use self::arguments::Arguments;
+use crate::operation::Operation;
+use crate::{Error, ServerInfo, Status, catalog};
+
+/// What one of these tools answers with.
+pub(crate) enum Answer {
+    /// A result that the gateway wrote.
+    Own(Json),
+    /// A server's reply, ready for the client.
+    Relayed(Reply),
+}
+
+impl OwnTool {
+    pub(crate) async fn run(
+        self,
+        operation: &mut Operation<'_>,
+        call: Call,
+    ) -> Result<Answer, Error> {
+        let given = call.arguments.clone();
+        let arguments = Arguments::read(self, &given)?;
+        operation.claim = arguments.text("agent_id")?.map(Into::into);
+        arguments.check_names()?;
+        let payload = match self {
+            Self::ExecuteTool => return execute::run(operation, &arguments, call).await,
+            Self::ListServers => {
+                let detailed = arguments.flag("include_metadata")?;
+                let servers = catalog::servers(operation)?;
+                let servers: Vec<_> =
+                    servers.iter().map(|server| describe(server, detailed)).collect();
+                Json::array(servers.iter().map(Json::raw))
+            }
+            Self::GetServerTools => Box::pin(server_tools::run(operation, &arguments)).await?,
+            Self::GetGatewayStatus => {
+                operation.identify(&operation.gateway.snapshot.load())?;
+                Status::of(operation.gateway).to_json()
+            }
+        };
+        let payload = operation.gateway.snapshot.load().redactor.results.json(payload);
+        Ok(Answer::Own(result(&payload, false)))
+    }
+}
+
+fn describe(server: &ServerInfo, detailed: bool) -> Json {
+    let mut entry = ObjectBuilder::default();
+    entry.string("name", &server.name).value("description", server.description.as_deref());
+    if let (true, Some(transport)) = (detailed, server.transport) {
+        entry.string("transport", transport);
+        match (transport, &server.address) {
+            ("stdio", Some(command)) => entry.string("command", command),
+            ("http" | "sse", Some(url)) => entry.string("url", url),
+            _ => &mut entry,
+        };
+    }
+    if let State::Failed(reason) = &server.state {
+        entry.string("status", "failed").string("error", reason);
+    }
+    entry.build()
+}
+
+/// A tool result that holds `payload` both as text and as structured content.
+fn result(payload: &Json, is_error: bool) -> Json {
+    let structured = if payload.raw().is_object() {
+        payload.clone()
+    } else {
+        ObjectBuilder::default().raw("result", payload.raw()).build()
+    };
+    ObjectBuilder::default()
+        .raw("content", text_content(payload.as_str()).raw())
+        .raw("structuredContent", structured.raw())
+        .value("isError", is_error)
+        .build()
+}
+
+/// A `content` array of one text block.
+pub(crate) fn text_content(text: &str) -> Json {
+    Json::array([ObjectBuilder::default()
+        .string("type", "text")
+        .string("text", text)
+        .build()
+        .raw()])
+}

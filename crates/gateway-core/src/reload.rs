@@ -1,0 +1,152 @@
+//! From the files to the next snapshot.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use gateway_config::{Diagnostic, FileKind, Secret, ServerEntry, Watcher};
+use gateway_proxy::{Endpoint, Fleet};
+use tokio::runtime::Handle;
+use tokio::sync::Notify;
+
+use crate::gateway::Inner;
+use crate::names::Names;
+use crate::redact::Redactor;
+use crate::slot::{Pool, Recipe, Slot};
+use crate::snapshot::Snapshot;
+use crate::{Configuration, launch};
+
+pub(crate) struct Loader {
+    pub(crate) configuration: Configuration,
+    mounted: Vec<(String, Endpoint)>,
+    lazy: bool,
+    /// Secrets stay known after their entry has gone: its server may still be running.
+    secrets: BTreeSet<Secret>,
+    /// Each warning is logged when it first appears.
+    warned: Vec<Diagnostic>,
+    runtime: Handle,
+}
+
+impl Loader {
+    pub(crate) fn new(
+        configuration: Configuration,
+        mounted: Vec<(String, Endpoint)>,
+        lazy: bool,
+    ) -> Self {
+        let (secrets, warned) = Default::default();
+        Self { configuration, mounted, lazy, secrets, warned, runtime: Handle::current() }
+    }
+
+    pub(crate) fn mounted_names(&self) -> Vec<&str> {
+        self.mounted.iter().map(|(name, _)| name.as_str()).collect()
+    }
+
+    /// Compiles the files in force into a snapshot, and swaps it in.
+    pub(crate) fn publish(&mut self, gateway: &Inner) {
+        let _runtime = self.runtime.enter();
+        self.secrets.extend(self.configuration.servers().secrets().iter().cloned());
+        let mut next = Snapshot {
+            settings: self.configuration.settings.value.clone(),
+            redactor: Arc::new(Redactor::new(self.secrets.iter())),
+            problem: self.configuration.check().err(),
+            ..Snapshot::default()
+        };
+        // The new secrets must be known before a new server can print one.
+        let previous = gateway.snapshot.load_full();
+        gateway.snapshot.store(Arc::new(Snapshot {
+            redactor: next.redactor.clone(),
+            ..Snapshot::clone(&previous)
+        }));
+        if next.problem.is_none() {
+            next.policy = self.configuration.rules.value.clone();
+            let slots = self.slots(&previous, &gateway.fleet);
+            next.servers = slots.map(|slot| (slot.name.clone(), Arc::new(slot))).collect();
+        }
+        gateway.snapshot.store(Arc::new(next));
+
+        let warnings = self.configuration.warnings_given(&self.mounted_names());
+        for warning in warnings.iter().filter(|warning| !self.warned.contains(warning)) {
+            tracing::info!("{warning}");
+        }
+        self.warned = warnings;
+    }
+
+    fn slots<'a>(
+        &'a self,
+        previous: &'a Snapshot,
+        fleet: &'a Fleet,
+    ) -> impl Iterator<Item = Slot> + 'a {
+        let lineage = launch::lineage(self.configuration.path(FileKind::Servers).as_deref());
+        let settings = self.configuration.settings();
+        let slot = move |name: &str,
+                         entry: Option<&ServerEntry>,
+                         endpoint: &dyn Fn() -> Result<Endpoint, String>| {
+            let recipe = Recipe::new(name, entry, settings, self.lazy);
+            let running = previous.servers.get(name).and_then(|slot| slot.pool.as_ref().ok());
+            let pool = match running.filter(|pool| pool.recipe == recipe) {
+                Some(untouched) => Ok(untouched.clone()),
+                None => {
+                    endpoint().map(|endpoint| Arc::new(Pool::start(name, endpoint, recipe, fleet)))
+                }
+            };
+            Slot {
+                name: name.to_owned(),
+                entry: entry.cloned(),
+                pool,
+                names: Names::new(name, settings),
+            }
+        };
+        let replaced = self.mounted_names();
+        let listed = self.configuration.servers().servers().iter();
+        let listed = listed.filter(move |entry| !replaced.contains(&entry.name.as_str())).map(
+            move |entry| {
+                slot(&entry.name, Some(entry), &|| launch::endpoint(&entry.launch, lineage))
+            },
+        );
+        let mounted = self
+            .mounted
+            .iter()
+            .map(move |(name, endpoint)| slot(name, None, &|| Ok(endpoint.clone())));
+        listed.chain(mounted)
+    }
+}
+
+impl Inner {
+    /// Reads the files on a blocking thread, and applies those that load.
+    pub(crate) async fn reload(self: Arc<Self>, even_unchanged: bool) {
+        let reload = move || {
+            let mut loader = self.loader.lock();
+            let (tried, applied) = loader.configuration.reload(even_unchanged);
+            // Even a failed attempt can change what a gateway that has never loaded must explain.
+            if tried {
+                loader.publish(&self);
+            }
+            if applied {
+                self.reloads.send_replace(());
+            }
+        };
+        let _ = tokio::task::spawn_blocking(reload).await;
+    }
+
+    /// Reloads after each change to a file, for as long as the gateway exists.
+    pub(crate) fn watch_files(self: &Arc<Self>) {
+        let files: Vec<_> = self.loader.lock().configuration.files().cloned().collect();
+        let (changed, gateway) = (Arc::new(Notify::new()), Arc::downgrade(self));
+        let signal = changed.clone();
+        let watcher = Watcher::start(&files, move || signal.notify_one());
+        let mut reloads = self.reloads.subscribe();
+        tokio::spawn(async move {
+            let _watcher = watcher;
+            let follow = async {
+                loop {
+                    changed.notified().await;
+                    let Some(gateway) = gateway.upgrade() else { return };
+                    gateway.reload(false).await;
+                }
+            };
+            tokio::select! {
+                () = follow => {}
+                _dropped = reloads.wait_for(|()| false) => {}
+            }
+        });
+    }
+}

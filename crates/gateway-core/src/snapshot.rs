@@ -1,0 +1,58 @@
+//! Everything that a call reads, replaced whole on each reload.
+
+use std::sync::Arc;
+
+use gateway_config::Settings;
+use gateway_policy::syntax::{did_you_mean, quoted};
+use gateway_policy::{Policy, Principal};
+use indexmap::IndexMap;
+
+use crate::redact::Redactor;
+use crate::slot::Slot;
+use crate::{Error, ErrorCode, InvalidConfiguration};
+
+#[derive(Default, Clone)]
+pub(crate) struct Snapshot {
+    pub(crate) policy: Arc<Policy>,
+    pub(crate) settings: Arc<Settings>,
+    pub(crate) redactor: Arc<Redactor>,
+    /// In the order of the file.
+    pub(crate) servers: IndexMap<String, Arc<Slot>>,
+    /// Set while a file has never loaded. There are then no servers and no rules.
+    pub(crate) problem: Option<InvalidConfiguration>,
+}
+
+impl Snapshot {
+    /// The servers that `principal` may see.
+    pub(crate) fn visible_to<'a>(
+        &'a self,
+        principal: Principal<'a>,
+    ) -> impl Iterator<Item = &'a Arc<Slot>> {
+        let visible = move |slot: &&Arc<Slot>| {
+            !slot.is_turned_off() && principal.server(&slot.name).is_allowed()
+        };
+        self.servers.values().filter(visible)
+    }
+
+    /// The server of this name. The rule comes first, so a refusal does not tell whether it exists.
+    pub(crate) fn server(&self, principal: Principal<'_>, name: &str) -> Result<&Arc<Slot>, Error> {
+        let decision = principal.server(name);
+        if !decision.is_allowed() {
+            return Err(Error::denied(
+                decision,
+                &format!("the server {}", quoted(name)),
+                "list_servers",
+            ));
+        }
+        self.servers.get(name).ok_or_else(|| {
+            let visible = self.visible_to(principal).map(|slot| slot.name.as_str());
+            let hint =
+                did_you_mean(name, visible).map_or(".".to_owned(), |hint| format!("; {hint}"));
+            let message = format!(
+                "There is no server named {}{hint} Call list_servers for the names.",
+                quoted(name)
+            );
+            Error::new(ErrorCode::ServerUnavailable, message)
+        })
+    }
+}
