@@ -1,0 +1,3 @@
+//! What the gateway adds to a call, measured end to end.
+
+fn main() {}
