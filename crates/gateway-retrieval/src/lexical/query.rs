@@ -1,0 +1,214 @@
+//! Turns a query into clauses: one for each thing it says, with the terms that can stand for it.
+
+use foldhash::HashMap;
+
+use super::fields::is_bigram;
+use super::spelling::is_correctable;
+use super::{Lexical, literals};
+use crate::limits::MAX_CORRECTIONS;
+use crate::text::{Entry, Term, Token, TokenKind, is_ideograph};
+
+// Weights, where a word that the query says outright is 1.
+/// Text in quotation marks, which is more often an argument than a wish.
+const QUOTED: f32 = 0.5;
+/// `url` for a URL, `file` for a file name.
+const ARGUMENT_KIND: f32 = 0.6;
+/// One Chinese character.
+const CHARACTER: f32 = 0.5;
+/// A word of a known phrase: the "get" of "get rid of".
+const INSIDE_PHRASE: f32 = 0.3;
+/// A plural that a name has too: "issues" prefers `list_issues` to `get_issue`.
+const PLURAL: f32 = 0.3;
+/// A number, which is nearly always an argument.
+const NUMBER: f32 = 0.5;
+/// A guess at a mistyped word.
+const CORRECTED: f32 = 0.5;
+const CUSTOM_SYNONYM: f32 = 0.9;
+const SYNONYM: Trust = Trust { beside: 0.5, instead: 0.85 };
+const TRANSLATION: Trust = Trust { beside: 0.7, instead: 1.0 };
+
+/// A built-in synonym's weight when the catalog has the query's own word too, and when it does not.
+struct Trust {
+    beside: f32,
+    instead: f32,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Alternative {
+    pub(super) term: Term,
+    pub(super) weight: f32,
+    pub(super) idf: f32,
+}
+
+#[derive(Debug)]
+pub(super) struct Clause {
+    /// What the query said.
+    pub(super) source: String,
+    /// Only terms that some document has.
+    pub(super) alternatives: Vec<Alternative>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Query {
+    pub(super) clauses: Vec<Clause>,
+    /// Words that no document has whole, though one may have a part.
+    pub(super) unknown: Vec<(String, f32)>,
+    /// Each word said, and the usual word for it, whether or not a document has them.
+    pub(super) meant: Vec<Term>,
+    /// The query in English, as far as the synonyms go, for a model that reads nothing else.
+    pub(crate) gloss: String,
+}
+
+struct Parser<'a> {
+    index: &'a Lexical,
+    query: Query,
+    corrections: usize,
+}
+
+impl Query {
+    pub(super) fn parse(text: &str, index: &Lexical) -> Self {
+        let mut parser = Parser { index, query: Self::default(), corrections: 0 };
+        for (stretch, quoted) in literals::quoted_stretches(text) {
+            parser.stretch(stretch, if quoted { QUOTED } else { 1.0 });
+        }
+        for kind in literals::kinds(text) {
+            parser.stretch(kind, ARGUMENT_KIND);
+        }
+        parser.query.count_each_term_once();
+        parser.query
+    }
+
+    /// Leaves each term to the clause that weighs it most, so that "create a new" is not two votes.
+    fn count_each_term_once(&mut self) {
+        let mut best: HashMap<Term, f32> = HashMap::default();
+        for alternative in self.clauses.iter().flat_map(|clause| &clause.alternatives) {
+            let weight = best.entry(alternative.term).or_default();
+            *weight = weight.max(alternative.weight);
+        }
+        self.clauses.retain_mut(|clause| {
+            clause.alternatives.retain(|alternative| {
+                best.get(&alternative.term) == Some(&alternative.weight)
+                    && best.remove(&alternative.term).is_some()
+            });
+            !clause.alternatives.is_empty()
+        });
+    }
+}
+
+impl Parser<'_> {
+    fn stretch(&mut self, text: &str, weight: f32) {
+        let index = self.index;
+        let (mut tokens, mut words) = (Vec::new(), Vec::new());
+        index.vocabulary.read(text, |token, word| {
+            tokens.push(token);
+            words.push(word.to_owned());
+        });
+
+        // Longest match from the left, which also segments Chinese.
+        let mut phrase_end = 0;
+        for (at, (token, word)) in tokens.iter().zip(&words).enumerate() {
+            let rest = tokens.get(at..).unwrap_or(&[]);
+            let found = (at >= phrase_end).then(|| index.synonyms.starting(rest).last()).flatten();
+            if let Some((entry, length)) = found {
+                self.entry(entry, weight);
+                phrase_end = at + length;
+            }
+            if token.kind == TokenKind::Ideograph {
+                self.literal(token.term.filter(|_| !token.stop), weight * CHARACTER);
+                if let (Some(next), Some(second)) = (rest.get(1), words.get(at + 1))
+                    && is_bigram(token, next)
+                {
+                    let bigram = index.vocabulary.term(&[word.as_str(), second].concat());
+                    self.literal(bigram, weight);
+                }
+                continue;
+            }
+            if token.kind == TokenKind::Word {
+                self.query.gloss.extend([word, " "]);
+            }
+            if !token.stop {
+                let in_phrase = at < phrase_end && found.is_none_or(|(_, length)| length > 1);
+                let weight = if in_phrase { weight * INSIDE_PHRASE } else { weight };
+                self.word(token, word, weight, at < phrase_end);
+            }
+        }
+    }
+
+    fn word(&mut self, token: &Token, word: &str, weight: f32, has_synonyms: bool) {
+        let is_number = word.bytes().all(|byte| byte.is_ascii_digit());
+        let weight = if is_number { weight * NUMBER } else { weight };
+        if let Some(term) = token.term.filter(|_| token.plural) {
+            self.plural(term, weight * PLURAL);
+        }
+        if self.literal(token.term, weight) || is_number || token.kind == TokenKind::Compound {
+            return;
+        }
+        self.query.unknown.push((word.to_owned(), weight));
+        if !has_synonyms && is_correctable(word) && self.corrections < MAX_CORRECTIONS {
+            self.corrections += 1;
+            let near = self.index.spelling.near(word);
+            let near = near.filter_map(|term| self.alternative(term, weight * CORRECTED));
+            self.query.clauses.push(Clause { source: word.into(), alternatives: near.collect() });
+        }
+    }
+
+    fn plural(&mut self, term: Term, weight: f32) {
+        let source = self.index.vocabulary.plural_text(term);
+        let plural = self.index.vocabulary.term(&source);
+        let found = plural.and_then(|plural| self.alternative(plural, weight));
+        // However rare the plural is, it says no more than the word does.
+        if let (Some(plural), Some(idf)) = (found, self.index.keywords.idf(term)) {
+            let alternatives = vec![Alternative { idf, ..plural }];
+            self.query.clauses.push(Clause { source, alternatives });
+        }
+    }
+
+    /// Adds a clause for the term alone, and says whether any document has it.
+    fn literal(&mut self, term: Option<Term>, weight: f32) -> bool {
+        let Some(alternative) = term.and_then(|term| self.alternative(term, weight)) else {
+            return false;
+        };
+        let source = self.index.vocabulary.text(alternative.term).to_owned();
+        self.query.clauses.push(Clause { source, alternatives: vec![alternative] });
+        self.query.meant.push(alternative.term);
+        true
+    }
+
+    /// Adds a clause for a word or phrase and its synonyms.
+    fn entry(&mut self, entry: &Entry, weight: f32) {
+        let Lexical { vocabulary, synonyms, keywords, .. } = self.index;
+        let source = vocabulary.text(entry.term);
+        let characters = source.chars().filter(|&c| is_ideograph(c)).count();
+        // One character is often just part of a word that the synonyms lack.
+        let weight = if characters == 1 { weight * CHARACTER } else { weight };
+        let own = self.alternative(entry.term, weight);
+        let mut alternatives = Vec::from_iter(own.filter(|_| characters != 1));
+
+        for (group, nth) in synonyms.groups(entry).zip(0..) {
+            let trust = match (group.custom, characters > 0, own.is_some()) {
+                (true, ..) => CUSTOM_SYNONYM,
+                (_, true, true) => TRANSLATION.beside,
+                (_, true, false) => TRANSLATION.instead,
+                (_, false, true) => SYNONYM.beside,
+                (_, false, false) => SYNONYM.instead,
+            };
+            let usual = group.targets.first().map(|&(term, _)| term);
+            self.query.meant.extend(usual);
+            if characters > 0 && nth == 0 {
+                self.query.gloss.extend([&group.label, " "]);
+            }
+            // A rare synonym is no better evidence than the common word that it stands for.
+            let idfs = usual.and_then(|term| keywords.idf(term)).into_iter();
+            let ceiling = idfs.chain(own.map(|own| own.idf)).fold(f32::MAX, f32::min);
+            for &(term, closeness) in group.targets.iter().filter(|(term, _)| *term != entry.term) {
+                let found = self.alternative(term, weight * trust * closeness);
+                alternatives.extend(found.map(|it| Alternative { idf: it.idf.min(ceiling), ..it }));
+            }
+        }
+        self.query.clauses.push(Clause { source: source.to_owned(), alternatives });
+    }
+
+    fn alternative(&self, term: Term, weight: f32) -> Option<Alternative> {
+        self.index.keywords.idf(term).map(|idf| Alternative { term, weight, idf })
+    }
+}
