@@ -2,16 +2,15 @@
 
 use std::sync::Arc;
 
-use crate::fusion::{Ballot, Ranked};
 use crate::lexical::Scores;
 use crate::limits::{MAX_EMBEDDING_DIMENSIONS, MAX_PASSAGE_BYTES};
 use crate::store::{Vectors, text_key};
 use crate::text::{Piece, humps, is_ideograph, prefix, split};
-use crate::{Document, EmbedError, Embedder, Signal, VectorStore};
+use crate::{Document, EmbedError, Embedder, VectorStore};
 
 /// The model's part of the fused score, and its part when it sees only a query's English synonyms.
-const WEIGHT: f32 = 0.7;
-const GLOSS_WEIGHT: f32 = 0.3;
+const WEIGHT: f32 = 0.6;
+const GLOSS_WEIGHT: f32 = 0.15;
 
 /// Texts per call to the embedder.
 const BATCH: usize = 16;
@@ -35,10 +34,11 @@ pub(crate) struct Opinion {
     pub(crate) weight: f32,
 }
 
-/// The text that stands for a document: its names as plain words, then its description.
+/// The text that stands for a document: its name as plain words, then its description.
+/// The server is left to the lexical signals: it is often a made-up word, which misleads a model.
 pub(crate) fn passage(document: &Document) -> Box<str> {
     let mut text = String::new();
-    for piece in [document.server(), document.name()].into_iter().flat_map(split) {
+    for piece in split(document.name()) {
         match piece {
             Piece::Word(word) => text.extend(humps(word).flat_map(|hump| [hump, " "])),
             Piece::Ideograph(character) => text.push_str(character),
@@ -111,18 +111,6 @@ impl Dense {
 
     pub(crate) fn memory_bytes(&self) -> usize {
         size_of_val(&*self.vectors)
-    }
-}
-
-impl Opinion {
-    /// Votes by min-max over a full window, since even unrelated texts have a positive cosine.
-    pub(crate) fn vote(&self, ranking: &[Ranked], window: usize, ballot: &mut Ballot) {
-        let top = ranking.first().map_or(1.0, |first| first.raw);
-        let last = ranking.get(window - 1).map(|last| last.raw);
-        let bottom = last.filter(|&last| last < top).unwrap_or(0.0);
-        ballot.add_with(Signal::Model, ranking, |ranked| {
-            self.weight * (ranked.raw - bottom) / (top - bottom)
-        });
     }
 }
 

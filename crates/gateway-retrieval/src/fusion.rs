@@ -43,15 +43,16 @@ impl<'a> Gate<'a> {
                 rest.select_nth_unstable(batch);
             }
             let (head, tail) = rest.split_at_mut(batch.min(rest.len()));
-            head.sort_unstable();
-            let admitted = head.iter().filter(|&&key| self.admits(key as u32));
-            for &key in admitted.take(count - best.len()) {
+            let mut admitted = head.to_vec();
+            admitted.retain(|&key| self.admits(key as u32));
+            admitted.sort_unstable();
+            for key in admitted.into_iter().take(count - best.len()) {
                 let raw = f32::from_bits(!((key >> 32) as u32));
                 let tied = best.last().filter(|last| last.raw == raw);
                 let rank = tied.map_or(best.len() + 1, |last| last.rank);
                 best.push(Ranked { slot: key as u32, raw, rank });
             }
-            (rest, batch) = (tail, batch.saturating_mul(4));
+            (rest, batch) = (tail, batch.saturating_mul(3));
         }
         best
     }

@@ -167,9 +167,9 @@ impl Index {
         let opinion =
             self.dense.as_ref().and_then(|d| d.opinion(query, &scores, keywords.is_empty()));
         if let Some(opinion) = opinion {
-            opinion.vote(&gate.best(&opinion.scores, window), window, &mut ballot);
             // Ranks would hide how sure the model is, which is most of what it knows.
             (fusion, lexical_weight) = (Fusion::Score, 1.0 - opinion.weight);
+            ballot.add(Signal::Model, &gate.best(&opinion.scores, window), fusion, opinion.weight);
         }
         let trigram_share = match fusion {
             Fusion::Rrf => TRIGRAMS_IN_RRF,

@@ -37,6 +37,8 @@ mod fusion;
 mod index;
 mod lexical;
 pub mod limits;
+#[cfg(feature = "semantic")]
+pub mod model;
 mod mount;
 mod options;
 mod retriever;

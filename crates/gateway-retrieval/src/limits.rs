@@ -41,6 +41,10 @@ pub const MAX_PASSAGE_BYTES: usize = 512;
 pub const MAX_EMBEDDING_DIMENSIONS: usize = 4096;
 /// Bytes in one model's file in a [`VectorStore`](crate::VectorStore).
 pub const MAX_STORE_BYTES: usize = 256 * 1024 * 1024;
+/// Tokens of a text that the built-in sentence model reads. The rest is dropped.
+pub const MAX_MODEL_TOKENS: usize = 128;
+/// Bytes in one file of a sentence model. More is an error.
+pub const MAX_MODEL_FILE_BYTES: u64 = 2 * 1024 * 1024 * 1024;
 
 /// Bytes in one file of an evaluation set. More is an error.
 pub const MAX_EVAL_FILE_BYTES: u64 = 256 * 1024 * 1024;

@@ -39,8 +39,8 @@ pub(crate) fn parameters(root: &Value) -> Found {
         }
 
         // Sorted here because serde_json keeps file order if any crate of the program asks it to.
-        let mut properties: Vec<_> =
-            schema.get("properties").and_then(Value::as_object).into_iter().flatten().collect();
+        let properties = schema.get("properties").and_then(Value::as_object).into_iter().flatten();
+        let mut properties: Vec<_> = properties.take(MAX_SCHEMA_NODES).collect();
         properties.sort_unstable_by_key(|(name, _)| *name);
         let named = properties.into_iter().map(|(name, child)| (Some(name.as_str()), child));
 

@@ -35,3 +35,19 @@ fn assert_floors(floors: [(f64, f64); 4], finish: impl Fn(Index) -> Index) {
 fn the_default_holds_its_floors() {
     assert_floors([(44.0, 68.0), (94.0, 99.0), (91.0, 98.0), (55.0, 87.0)], |index| index);
 }
+
+#[cfg(feature = "semantic")]
+#[test]
+#[ignore = "needs RETRIEVAL_SETS, huggingface.co, and minutes of an optimised build"]
+fn the_default_model_holds_its_floors() {
+    use gateway_retrieval::VectorStore;
+    use gateway_retrieval::model::{DEFAULT_MODEL, Hub, SentenceModel};
+
+    let cache = PathBuf::from(env!("CARGO_TARGET_TMPDIR"));
+    let name = std::env::var("RETRIEVAL_MODEL").unwrap_or_else(|_| DEFAULT_MODEL.into());
+    let model = SentenceModel::from_hub(&name, &Hub::new(cache.join("models")), |_| {}).unwrap();
+    let (model, store) = (std::sync::Arc::new(model), VectorStore::new(cache.join("vectors")));
+    assert_floors([(56.0, 83.0), (93.0, 99.0), (91.0, 98.0), (72.0, 95.0)], |index| {
+        index.with_embedder(model.clone(), Some(&store)).unwrap()
+    });
+}

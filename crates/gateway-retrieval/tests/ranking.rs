@@ -101,6 +101,17 @@ fn one_typing_mistake_is_forgiven() {
 }
 
 #[test]
+fn a_word_may_be_written_as_two_and_two_as_one() {
+    assert_first("name space", "kubernetes.pods_list");
+    assert_first("postmessage now", "chat.post_message");
+}
+
+#[test]
+fn one_chinese_description_does_not_capture_chinese_queries() {
+    assert_first("查询仓库的提交记录", "repo.log");
+}
+
+#[test]
 fn a_named_tool_comes_first() {
     assert_first("help", "chat.help");
     assert_first("gitlab__create_issue", "gitlab.create_issue");

@@ -3,7 +3,7 @@
 use super::fields::{Corpus, FIELDS, Field};
 use super::postings::{Postings, Rows, Tally};
 use super::query::Clause;
-use crate::text::Term;
+use crate::text::{Term, Vocabulary, is_ideograph};
 
 /// How quickly repeats of a term stop counting.
 const K1: f32 = 1.2;
@@ -27,10 +27,13 @@ fn weighting(field: Field) -> (f32, f32) {
 pub(super) struct Keywords {
     postings: Postings,
     documents: usize,
+    /// By term; 0 if no document has it.
+    idfs: Vec<f32>,
 }
 
 impl Keywords {
-    pub(super) fn build(corpus: &Corpus, terms: usize) -> Self {
+    pub(super) fn build(corpus: &Corpus, vocabulary: &Vocabulary) -> Self {
+        let terms = vocabulary.len();
         let averages = average_lengths(corpus);
         let (mut frequencies, mut weights) = (Tally::new(terms), Tally::new(terms));
         let mut rows = Rows::new();
@@ -49,13 +52,13 @@ impl Keywords {
             }
             rows.push(weights.drain());
         }
-        Self { postings: Postings::invert(terms, &rows), documents: rows.len() }
+        let postings = Postings::invert(terms, &rows);
+        Self { idfs: idfs(corpus, vocabulary, &postings), postings, documents: rows.len() }
     }
 
     /// The term's inverse document frequency, if any document has it.
     pub(super) fn idf(&self, term: Term) -> Option<f32> {
-        let holders = self.postings.get(term.index()).len();
-        (holders > 0).then(|| idf(self.documents, holders))
+        self.idfs.get(term.index()).copied().filter(|&idf| idf > 0.0)
     }
 
     /// Each document's score. A clause counts once, for its best alternative.
@@ -99,8 +102,28 @@ impl Keywords {
     }
 
     pub(super) fn memory_bytes(&self) -> usize {
-        self.postings.memory_bytes()
+        self.postings.memory_bytes() + size_of_val(&*self.idfs)
     }
+}
+
+/// Among mostly English documents every Chinese word looks rare, and the few Chinese documents
+/// would win any Chinese query. So Chinese terms are judged against fewer documents: the
+/// geometric mean of all and of those with Chinese.
+fn idfs(corpus: &Corpus, vocabulary: &Vocabulary, postings: &Postings) -> Vec<f32> {
+    let is_chinese: Vec<_> =
+        vocabulary.texts().map(|text| text.starts_with(is_ideograph)).collect();
+    let has_chinese = |row: &&[(Term, Field)]| {
+        row.iter().any(|(term, _)| is_chinese.get(term.index()) == Some(&true))
+    };
+    let all = corpus.occurrences.len();
+    let chinese = corpus.occurrences.iter().filter(has_chinese).count();
+    let between = (all as u64 * chinese as u64).isqrt() as usize;
+    let by_term =
+        is_chinese.iter().enumerate().map(|(term, &is_chinese)| match postings.get(term).len() {
+            0 => 0.0,
+            holders => idf(if is_chinese { between } else { all }, holders),
+        });
+    by_term.collect()
 }
 
 /// Uses libm's logarithm, because the platform's may differ in the last bit.

@@ -48,7 +48,7 @@ impl Lexical {
         let synonyms = Synonyms::new(&options.synonyms, &mut vocabulary);
         let corpus = Corpus::read(documents, &mut vocabulary, &synonyms);
         let lifts = Lifts::build(documents, &mut vocabulary);
-        let keywords = Keywords::build(&corpus, vocabulary.len());
+        let keywords = Keywords::build(&corpus, &vocabulary);
         let held = vocabulary.words().filter(|&(_, term)| keywords.idf(term).is_some());
         Self {
             spelling: Spelling::new(held),

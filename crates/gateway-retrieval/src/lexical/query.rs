@@ -23,15 +23,16 @@ const PLURAL: f32 = 0.3;
 const NUMBER: f32 = 0.5;
 /// A guess at a mistyped word.
 const CORRECTED: f32 = 0.5;
+/// Two words written as one, or one as two: "web hook", "filesystem".
+const RESPACED: f32 = 0.5;
 const CUSTOM_SYNONYM: f32 = 0.9;
-const SYNONYM: Trust = Trust { beside: 0.5, instead: 0.85 };
-const TRANSLATION: Trust = Trust { beside: 0.7, instead: 1.0 };
+/// A built-in synonym of an English word that the catalog has too, and of one that it lacks.
+/// A Chinese word's synonyms are translations, and count in full.
+const SYNONYM_BESIDE: f32 = 0.5;
+const SYNONYM_INSTEAD: f32 = 0.85;
 
-/// A built-in synonym's weight when the catalog has the query's own word too, and when it does not.
-struct Trust {
-    beside: f32,
-    instead: f32,
-}
+/// Letters in each half of a word that is split in two.
+const MIN_HALF: usize = 4;
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Alternative {
@@ -113,24 +114,30 @@ impl Parser<'_> {
                 self.entry(entry, weight);
                 phrase_end = at + length;
             }
-            if token.kind == TokenKind::Ideograph {
-                self.literal(token.term.filter(|_| !token.stop), weight * CHARACTER);
-                if let (Some(next), Some(second)) = (rest.get(1), words.get(at + 1))
-                    && is_bigram(token, next)
-                {
-                    let bigram = index.vocabulary.term(&[word.as_str(), second].concat());
-                    self.literal(bigram, weight);
-                }
-                continue;
+            let next = rest.get(1).zip(words.get(at + 1));
+            if let Some((next, second)) = next {
+                self.pair([token, next], [word, second], weight);
             }
             if token.kind == TokenKind::Word {
                 self.query.gloss.extend([word, " "]);
             }
-            if !token.stop {
-                let in_phrase = at < phrase_end && found.is_none_or(|(_, length)| length > 1);
-                let weight = if in_phrase { weight * INSIDE_PHRASE } else { weight };
-                self.word(token, word, weight, at < phrase_end);
+            let in_phrase = at < phrase_end && found.is_none_or(|(_, length)| length > 1);
+            match token.kind {
+                _ if token.stop => {}
+                TokenKind::Ideograph => _ = self.literal(token.term, weight * CHARACTER),
+                _ if in_phrase => self.word(token, word, weight * INSIDE_PHRASE, true),
+                _ => self.word(token, word, weight, found.is_some()),
             }
+        }
+    }
+
+    /// Adds two neighbours as one term: a Chinese bigram, or a word written as two.
+    fn pair(&mut self, tokens: [&Token; 2], words: [&str; 2], weight: f32) {
+        let [first, second] = tokens;
+        if is_bigram(first, second) {
+            self.literal(self.index.vocabulary.term(&words.concat()), weight);
+        } else if tokens.iter().all(|token| token.kind == TokenKind::Word && !token.stop) {
+            self.literal(self.index.vocabulary.word(&words.concat()), weight * RESPACED);
         }
     }
 
@@ -146,10 +153,23 @@ impl Parser<'_> {
         self.query.unknown.push((word.to_owned(), weight));
         if !has_synonyms && is_correctable(word) && self.corrections < MAX_CORRECTIONS {
             self.corrections += 1;
+            for half in self.halves(word).into_iter().flatten() {
+                self.literal(Some(half), weight * RESPACED);
+            }
             let near = self.index.spelling.near(word);
             let near = near.filter_map(|term| self.alternative(term, weight * CORRECTED));
             self.query.clauses.push(Clause { source: word.into(), alternatives: near.collect() });
         }
+    }
+
+    /// Two words of the catalog that make up `word`.
+    fn halves(&self, word: &str) -> Option<[Term; 2]> {
+        let Lexical { vocabulary, keywords, .. } = self.index;
+        let held = |half| vocabulary.word(half).filter(|&term| keywords.idf(term).is_some());
+        (MIN_HALF..=word.len().saturating_sub(MIN_HALF)).find_map(|at| {
+            let (first, second) = word.split_at_checked(at)?;
+            Some([held(first)?, held(second)?])
+        })
     }
 
     fn plural(&mut self, term: Term, weight: f32) {
@@ -184,13 +204,12 @@ impl Parser<'_> {
         let own = self.alternative(entry.term, weight);
         let mut alternatives = Vec::from_iter(own.filter(|_| characters != 1));
 
-        for (group, nth) in synonyms.groups(entry).zip(0..) {
-            let trust = match (group.custom, characters > 0, own.is_some()) {
-                (true, ..) => CUSTOM_SYNONYM,
-                (_, true, true) => TRANSLATION.beside,
-                (_, true, false) => TRANSLATION.instead,
-                (_, false, true) => SYNONYM.beside,
-                (_, false, false) => SYNONYM.instead,
+        for ((group, sureness), nth) in synonyms.groups(entry).zip(0..) {
+            let trust = match own {
+                _ if characters > 0 => 1.0,
+                _ if group.custom => CUSTOM_SYNONYM,
+                Some(_) => SYNONYM_BESIDE,
+                None => SYNONYM_INSTEAD,
             };
             let usual = group.targets.first().map(|&(term, _)| term);
             self.query.meant.extend(usual);
@@ -201,7 +220,7 @@ impl Parser<'_> {
             let idfs = usual.and_then(|term| keywords.idf(term)).into_iter();
             let ceiling = idfs.chain(own.map(|own| own.idf)).fold(f32::MAX, f32::min);
             for &(term, closeness) in group.targets.iter().filter(|(term, _)| *term != entry.term) {
-                let found = self.alternative(term, weight * trust * closeness);
+                let found = self.alternative(term, weight * trust * sureness * closeness);
                 alternatives.extend(found.map(|it| Alternative { idf: it.idf.min(ceiling), ..it }));
             }
         }

@@ -10,12 +10,15 @@ const BUILT_IN: [&str; 2] =
 /// How closely a built-in word stands for its group, where the usual word is 1.
 const OTHER_TARGET: f32 = 0.7;
 const CHINESE_TARGET: f32 = 0.6;
+/// How surely a hint means its group, where any other member is 1.
+const HINT: f32 = 0.5;
 
 /// A word or phrase that belongs to at least one group.
 #[derive(Debug)]
 pub(crate) struct Entry {
     pub(crate) term: Term,
-    groups: Vec<usize>,
+    /// Each group, with how surely the entry means it.
+    groups: Vec<(usize, f32)>,
 }
 
 /// What a group's members lead to.
@@ -29,6 +32,13 @@ pub(crate) struct Group {
     pub(crate) custom: bool,
 }
 
+struct Member<'a> {
+    text: &'a str,
+    sureness: f32,
+    /// `None` if the group does not lead to it.
+    closeness: Option<f32>,
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Synonyms {
     /// From a node and the next term to a node. The root is 0.
@@ -40,32 +50,27 @@ pub(crate) struct Synonyms {
 impl Synonyms {
     pub(crate) fn new(custom: &[Vec<String>], vocabulary: &mut Vocabulary) -> Self {
         let mut synonyms = Self::default();
-        for (targets, wordings) in built_in() {
-            let targets = targets
-                .enumerate()
-                .map(|(at, target)| (target, Some(if at == 0 { 1.0 } else { OTHER_TARGET })));
-            // Chinese wordings are targets too, so that English finds tools described in Chinese.
-            let wordings = wordings.map(|wording| {
-                let is_word = wording.chars().filter(|&c| is_ideograph(c)).count() > 1;
-                (wording, is_word.then_some(CHINESE_TARGET))
-            });
-            synonyms.add(targets.chain(wordings), false, vocabulary);
+        let lines = BUILT_IN.iter().flat_map(|file| file.lines());
+        for line in lines.filter(|line| !line.is_empty() && !line.starts_with('#')) {
+            synonyms.add(members(line), false, vocabulary);
         }
         for group in custom {
-            synonyms.add(group.iter().map(|member| (member.as_str(), Some(1.0))), true, vocabulary);
+            let members =
+                group.iter().map(|text| Member { text, sureness: 1.0, closeness: Some(1.0) });
+            synonyms.add(members, true, vocabulary);
         }
         synonyms
     }
 
     fn add<'a>(
         &mut self,
-        members: impl Iterator<Item = (&'a str, Option<f32>)>,
+        members: impl Iterator<Item = Member<'a>>,
         custom: bool,
         vocabulary: &mut Vocabulary,
     ) {
         let mut group = Group { targets: Vec::new(), label: "".into(), custom };
         let mut tokens = Vec::new();
-        for (member, closeness) in members {
+        for Member { text: member, sureness, closeness } in members {
             if member.chars().all(|c| c.is_ascii_alphanumeric()) {
                 vocabulary.keep_whole(member);
             }
@@ -86,8 +91,8 @@ impl Synonyms {
             let text = texts.join(if spaced { " " } else { "" });
             let term = vocabulary.intern(&text);
             let entry = self.entries.entry(node).or_insert(Entry { term, groups: Vec::new() });
-            if entry.groups.last() != Some(&self.groups.len()) {
-                entry.groups.push(self.groups.len());
+            if entry.groups.last().is_none_or(|&(last, _)| last != self.groups.len()) {
+                entry.groups.push((self.groups.len(), sureness));
             }
             if group.targets.is_empty() {
                 group.label = member.into();
@@ -119,8 +124,12 @@ impl Synonyms {
         steps.flatten()
     }
 
-    pub(crate) fn groups<'a>(&'a self, entry: &'a Entry) -> impl Iterator<Item = &'a Group> {
-        entry.groups.iter().filter_map(|&group| self.groups.get(group))
+    /// The entry's groups, each with how surely the entry means it.
+    pub(crate) fn groups<'a>(&'a self, entry: &'a Entry) -> impl Iterator<Item = (&'a Group, f32)> {
+        entry
+            .groups
+            .iter()
+            .filter_map(|&(group, sureness)| Some((self.groups.get(group)?, sureness)))
     }
 
     pub(crate) fn memory_bytes(&self) -> usize {
@@ -133,16 +142,35 @@ impl Synonyms {
     }
 }
 
-/// Each built-in group's targets and wordings.
-fn built_in()
--> impl Iterator<Item = (impl Iterator<Item = &'static str>, impl Iterator<Item = &'static str>)> {
-    let lines = BUILT_IN.iter().flat_map(|file| file.lines());
-    lines.filter(|line| !line.is_empty() && !line.starts_with('#')).map(|line| {
-        let (targets, wordings) = line.split_once('<').unwrap_or((line, ""));
-        (members(targets), members(wordings))
+/// Reads a built-in group: `targets < wordings < hints`.
+fn members(line: &str) -> impl Iterator<Item = Member<'_>> {
+    line.split('<').enumerate().flat_map(|(section, list)| {
+        list.split(',').map(str::trim).enumerate().map(move |(at, text)| {
+            // Chinese wordings are targets too, so that English finds tools described in Chinese.
+            let is_chinese_word = text.chars().filter(|&c| is_ideograph(c)).count() > 1;
+            let (sureness, closeness) = match (section, at) {
+                (0, 0) => (1.0, Some(1.0)),
+                (0, _) => (1.0, Some(OTHER_TARGET)),
+                (1, _) => (1.0, is_chinese_word.then_some(CHINESE_TARGET)),
+                _ => (HINT, None),
+            };
+            Member { text, sureness, closeness }
+        })
     })
 }
 
-fn members(list: &str) -> impl Iterator<Item = &str> {
-    list.split(',').map(str::trim).filter(|member| !member.is_empty())
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_built_in_line_is_well_formed() {
+        let lines = BUILT_IN.iter().flat_map(|file| file.lines());
+        for line in lines.filter(|line| !line.is_empty() && !line.starts_with('#')) {
+            let allowed =
+                |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || " ,<".contains(c);
+            assert!(line.chars().all(|c| allowed(c) || is_ideograph(c)), "{line}");
+            assert!(line.starts_with(char::is_lowercase) && line.split('<').count() <= 3, "{line}");
+        }
+    }
 }

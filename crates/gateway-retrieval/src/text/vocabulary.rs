@@ -78,6 +78,11 @@ impl Vocabulary {
         self.terms.get(text).copied()
     }
 
+    /// The term of a word that was seen in just this form, unless it is a stop word.
+    pub(crate) fn word(&self, word: &str) -> Option<Term> {
+        self.words.get(word).filter(|token| !token.stop)?.term
+    }
+
     /// Every word seen, as written, with its term. The order is arbitrary.
     pub(crate) fn words(&self) -> impl Iterator<Item = (&str, Term)> {
         let searched = self.words.iter().filter(|(_, token)| !token.stop);
