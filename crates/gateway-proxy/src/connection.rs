@@ -55,7 +55,12 @@ impl Connection {
         }
         let context = Context { revision, call: Some((tool, call)) };
         let params = |token| call.params(tool, revision, token);
-        let reply = self.in_session("tools/call", context, params).await?;
+        let outcome = self.in_session("tools/call", context, params).await;
+        if let Err(SendError::Refused(_)) = outcome {
+            // A listing shows whether the fault lies with this call or with the connection.
+            self.inbox.note_tool_change();
+        }
+        let reply = outcome?;
         self.served.store(true, Ordering::Relaxed);
         Ok(reply)
     }
@@ -82,16 +87,21 @@ impl Connection {
         context: Context<'_>,
         params: impl Fn(Option<u64>) -> Json,
     ) -> Result<Reply, SendError> {
+        let may_expire = self.transport.is_stateless() && context.revision.era() == Era::Legacy;
         let mut renewed = false;
         loop {
-            let seen = if self.transport.is_stateless() { *self.session.lock().await } else { 0 };
+            let seen = if may_expire { *self.session.lock().await } else { 0 };
             match self.exchange(method, context, &params).await {
                 Err(SendError::SessionExpired) if !renewed => renewed = true,
                 outcome => return outcome,
             }
             let mut session = self.session.lock().await;
             if *session == seen {
-                Box::pin(self.initialize(context.revision)).await?;
+                // However the handshake broke, the request itself has not run.
+                Box::pin(self.initialize(context.revision)).await.map_err(|error| match error {
+                    SendError::Failed(failure) => Failure::unavailable(failure.to_string()).into(),
+                    refusal => refusal,
+                })?;
                 *session += 1;
                 self.inbox.note_tool_change();
             }

@@ -16,7 +16,7 @@ use crate::transport::{Context, SendError};
 use crate::wire::{Era, Json, Message, Raw, Reply, Revision};
 
 /// How long a server that may be ignoring a handshake of the wrong era is waited for.
-const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
+pub(crate) const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// What a handshake settled.
 #[derive(Debug, Clone, Copy)]
@@ -37,10 +37,15 @@ impl Connection {
         }
         // The answer to the usual `initialize` tells a user the most.
         let mut refusal = String::new();
+        let mut unanswered = None;
         for revision in offers {
             let outcome = match revision.era() {
-                Era::Legacy => self.offer(revision).await,
+                Era::Legacy => Some(self.offer(revision).await),
                 Era::Modern => probe(self.offer(revision)).await,
+            };
+            let Some(outcome) = outcome else {
+                unanswered = unanswered.or(Some(revision));
+                continue;
             };
             match outcome {
                 Err(SendError::Refused(why)) if revision == Revision::LATEST_LEGACY => {
@@ -50,15 +55,19 @@ impl Connection {
                 settled => return settled,
             }
         }
-        Err(SendError::Refused(refusal))
+        match unanswered {
+            // It refuses every other revision, so it may have been slow rather than deaf.
+            Some(revision) if self.transport.is_stateless() => self.offer(revision).await,
+            _ => Err(SendError::Refused(refusal)),
+        }
     }
 
     /// Whether a modern server also takes a handshake.
     pub(crate) async fn try_second_era(&self) -> Result<Option<Revision>, Failure> {
         match probe(self.initialize(Revision::LATEST_LEGACY)).await {
-            Ok(agreement) => Ok(Some(agreement.revision)),
-            Err(SendError::Refused(_)) => Ok(None),
-            Err(error) => Err(error.into()),
+            Some(Ok(agreement)) => Ok(Some(agreement.revision)),
+            Some(Err(SendError::Refused(_))) | None => Ok(None),
+            Some(Err(error)) => Err(Failure::unavailable(error.to_string())),
         }
     }
 
@@ -101,17 +110,11 @@ impl Connection {
     }
 }
 
-/// Servers of the other era answer a handshake in every wrong way; each counts as a refusal.
+/// Tries a handshake that may be of the wrong era. `None` if there is no answer in time.
 async fn probe(
     handshake: impl Future<Output = Result<Agreement, SendError>>,
-) -> Result<Agreement, SendError> {
-    match tokio::time::timeout(PROBE_TIMEOUT, handshake).await {
-        Ok(Err(SendError::Failed(odd @ (Failure::Interrupted(_) | Failure::BadReply(_))))) => {
-            Err(SendError::Refused(odd.to_string()))
-        }
-        Ok(outcome) => outcome,
-        Err(_) => Err(SendError::Refused("it ignored the handshake".to_owned())),
-    }
+) -> Option<Result<Agreement, SendError>> {
+    Some(tokio::time::timeout(PROBE_TIMEOUT, handshake).await.ok()?.map_err(SendError::in_probe))
 }
 
 fn accepted(reply: Reply) -> Result<Json, SendError> {

@@ -130,7 +130,11 @@ impl Inbox {
                 ("notifications/progress", Some(params)) => {
                     self.progress(params.raw(), followup);
                 }
-                ("notifications/tools/list_changed", _) => self.note_tool_change(),
+                // What changed before a subscription took effect was never announced.
+                (
+                    "notifications/tools/list_changed" | "notifications/subscriptions/acknowledged",
+                    _,
+                ) => self.note_tool_change(),
                 _ => tracing::debug!("{}: {}", self.server, excerpt(text)),
             },
             Ok(Message::Request { id, method, .. }) => {
@@ -153,11 +157,7 @@ impl Inbox {
     }
 
     fn answer(&self, id: &Id, answer: Answer, followup: &mut Followup) {
-        let id = match id {
-            Id::Number(id) => Some(*id),
-            Id::Other(id) => own_number(id.raw()),
-        };
-        if let Some(waiter) = id.and_then(|id| self.requests.lock().waiting.remove(&id)) {
+        if let Some(waiter) = own_id(id).and_then(|id| self.requests.lock().waiting.remove(&id)) {
             let _ = waiter.answer.send(answer);
             followup.pace(waiter.paced_by);
         }
@@ -190,6 +190,14 @@ impl Followup {
         if let Some(client) = client.filter(|client| !client.has_room()) {
             self.congested = Some(client);
         }
+    }
+}
+
+/// The number that we gave to the request which `id` answers.
+pub(crate) fn own_id(id: &Id) -> Option<u64> {
+    match id {
+        Id::Number(id) => Some(*id),
+        Id::Other(id) => own_number(id.raw()),
     }
 }
 

@@ -11,6 +11,7 @@ use crate::backoff::Backoff;
 use crate::connection::Connection;
 use crate::error::excerpt;
 use crate::handshake::Agreement;
+use crate::transport::SendError;
 use crate::wire::{Era, Json, ObjectBuilder, Raw, Reply, Revision};
 use crate::{Failure, Tool, ToolList};
 
@@ -28,7 +29,12 @@ impl Connection {
         let mut cursors = HashSet::new();
         let mut params = Json::empty_object();
         loop {
-            let page = match self.request(revision, "tools/list", &params).await? {
+            let reply = self.request(revision, "tools/list", &params).await;
+            if let Err(SendError::Refused(why)) = &reply {
+                // Whatever answers at this address no longer keeps to the handshake: start over.
+                self.inbox.end(why.as_str());
+            }
+            let page = match reply? {
                 Reply::Result(page) => page,
                 Reply::Error(error) if is_unknown_method(&error) && cursors.is_empty() => break,
                 Reply::Error(error) => {

@@ -34,6 +34,18 @@ pub(crate) enum SendError {
     Failed(#[from] Failure),
 }
 
+impl SendError {
+    /// Servers answer a handshake of the wrong kind in every wrong way; each counts as a refusal.
+    pub(crate) fn in_probe(self) -> Self {
+        match self {
+            Self::Failed(odd @ (Failure::Interrupted(_) | Failure::BadReply(_))) => {
+                Self::Refused(odd.to_string())
+            }
+            other => other,
+        }
+    }
+}
+
 impl From<SendError> for Failure {
     fn from(error: SendError) -> Self {
         match error {

@@ -83,7 +83,13 @@ impl Json {
 }
 
 pub(super) fn single_line(mut bytes: Bytes) -> Result<ByteString, InvalidJson> {
+    // Many HTTP bodies end in a line break, which is no reason to copy them.
+    let ending = bytes.iter().rev().take_while(|byte| matches!(byte, b'\n' | b'\r')).count();
+    bytes.truncate(bytes.len() - ending);
     if memchr::memchr2(b'\n', b'\r', &bytes).is_some() {
+        // Checked as written: inside a string a break is an error, and a space would be other text.
+        serde_json::from_slice::<&RawValue>(&bytes)
+            .map_err(|error| InvalidJson(error.to_string()))?;
         bytes = bytes.iter().map(|&b| if matches!(b, b'\n' | b'\r') { b' ' } else { b }).collect();
     }
     ByteString::try_from(bytes).map_err(|error| InvalidJson(error.to_string()))

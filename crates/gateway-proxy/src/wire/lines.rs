@@ -64,8 +64,11 @@ impl<R: AsyncRead + Unpin> LineReader<R> {
         if length > LONG_LINE && self.buffer.len() < length {
             self.buffer = BytesMut::from(&*self.buffer);
         }
+        // Trailing spaces count, as they must when the line arrives in pieces.
+        let text = line.strip_suffix(b"\n").unwrap_or(&line);
+        let fits = text.strip_suffix(b"\r").unwrap_or(text).len() <= self.limit;
         line.truncate(line.trim_ascii_end().len());
-        if self.skipping.is_none() && line.len() <= self.limit {
+        if self.skipping.is_none() && fits {
             return Line::Whole(line);
         }
         let mut outline = self.skipping.take().unwrap_or_default();

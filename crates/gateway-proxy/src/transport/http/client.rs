@@ -19,7 +19,14 @@ const POOL_IDLE: Duration = Duration::from_secs(4);
 const MAX_REDIRECTS: usize = 5;
 const MAX_ERROR_BYTES: usize = 1024 * 1024;
 /// For messages whose outcome nobody waits for.
-pub(super) const COURTESY_TIMEOUT: Duration = Duration::from_secs(1);
+pub(super) const COURTESY_TIMEOUT: Duration = Duration::from_secs(10);
+/// For tidying up, which must not hold up a shutdown.
+pub(super) const PARTING_TIMEOUT: Duration = Duration::from_secs(2);
+const TRUST_HINT: &str = if cfg!(any(windows, target_vendor = "apple")) {
+    "add its issuer's certificate to the system's trusted ones"
+} else {
+    "add its issuer's certificate to the system's, or name a PEM file in SSL_CERT_FILE"
+};
 
 #[derive(Clone)]
 pub(super) struct Client {
@@ -38,7 +45,8 @@ impl Client {
             let invalid = || Failure::unavailable(format!("its header {name:?} is not valid"));
             let mut value = HeaderValue::from_str(value.trim()).map_err(|_| invalid())?;
             value.set_sensitive(true);
-            headers.insert(HeaderName::try_from(name).map_err(|_| invalid())?, value);
+            let name = HeaderName::try_from(name).map_err(|_| invalid())?;
+            headers.try_insert(name, value).map_err(|_| invalid())?;
         }
         let mut builder = reqwest::Client::builder()
             .default_headers(headers)
@@ -94,7 +102,12 @@ fn is_loopback(url: &Url) -> bool {
 fn describe(error: reqwest::Error) -> String {
     let error = error.without_url();
     let causes = std::iter::successors(error.source(), |&cause| cause.source());
-    causes.last().map_or_else(|| error.to_string(), ToString::to_string)
+    let cause = causes.last().map_or_else(|| error.to_string(), ToString::to_string);
+    // The TLS library's error is not exposed as a type.
+    if cause.contains("UnknownIssuer") || cause.contains("No CA certificates") {
+        return format!("its certificate is not trusted ({cause}); {TRUST_HINT}");
+    }
+    cause
 }
 
 pub(super) fn failure(error: reqwest::Error) -> Failure {
@@ -108,7 +121,7 @@ pub(super) fn failure(error: reqwest::Error) -> Failure {
 /// Sends without waiting, and without caring how it goes.
 pub(super) fn send_detached(request: RequestBuilder) {
     if let Ok(runtime) = tokio::runtime::Handle::try_current() {
-        runtime.spawn(request.timeout(10 * COURTESY_TIMEOUT).send());
+        runtime.spawn(request.timeout(COURTESY_TIMEOUT).send());
     }
 }
 
@@ -164,6 +177,9 @@ impl From<Rejection> for SendError {
             Failure::unavailable(format!("{text}; check the credentials in its \"headers\"")).into()
         } else if status.is_redirection() {
             Failure::unavailable(format!("{text}; set its \"url\" to the final address")).into()
+        } else if matches!(status.as_u16(), 408 | 413 | 429) {
+            // These say nothing about the revision or the transport, so no other is tried.
+            Failure::unavailable(text).into()
         } else if status.is_server_error() {
             Failure::Interrupted(text.into()).into()
         } else {

@@ -8,6 +8,8 @@ use crate::Tool;
 use crate::wire::Raw;
 
 const ANNOTATION: &str = "x-mcp-header";
+/// More than servers take in one request, and far fewer than would overflow a header map.
+const MAX_MIRRORED: usize = 256;
 
 /// An argument that a tool wants to see in a header too.
 #[derive(Debug, PartialEq)]
@@ -56,6 +58,9 @@ fn collect(
                 let mirrored = annotated(schema, name, path)?;
                 if found.iter().any(|other| other.header == mirrored.header) {
                     return Err(format!("two arguments have the {ANNOTATION} {name}"));
+                }
+                if found.len() == MAX_MIRRORED {
+                    return Err(format!("more than {MAX_MIRRORED} arguments have an {ANNOTATION}"));
                 }
                 found.push(mirrored);
             }

@@ -26,12 +26,13 @@ pub(crate) async fn connect(
     let client = Client::new(remote).await?;
     let sse_first =
         remote.prefer_sse || client.url().path().trim_end_matches('/').ends_with("/sse");
-    match attempt(spec, &client, sse_first, open).await {
-        Err(SendError::Refused(first)) => match attempt(spec, &client, !sse_first, open).await {
-            Err(SendError::Refused(_)) => Err(Failure::unavailable(first)),
-            second => Ok(second?),
-        },
-        first => Ok(first?),
+    let refusal = match attempt(spec, &client, sse_first, open).await.map_err(SendError::in_probe) {
+        Err(SendError::Refused(refusal)) => refusal,
+        first => return Ok(first?),
+    };
+    match attempt(spec, &client, !sse_first, open).await.map_err(SendError::in_probe) {
+        Err(SendError::Refused(_)) => Err(Failure::unavailable(refusal)),
+        second => Ok(second?),
     }
 }
 

@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use reqwest::header::ACCEPT;
 use reqwest::{Method, StatusCode, Url};
 use tokio::task::JoinHandle;
+use tokio::time::timeout;
 
-use super::client::{Client, Rejection, failure, is_event_stream, send_detached};
+use super::client::{COURTESY_TIMEOUT, Client, Rejection, failure, is_event_stream, send_detached};
 use super::events::{Events, Position};
 use crate::Failure;
+use crate::handshake::PROBE_TIMEOUT;
 use crate::inbox::Inbox;
 use crate::transport::{Context, SendError, Transport};
 use crate::wire::{Message, Revision};
@@ -36,8 +39,9 @@ impl Sse {
             return Err(not_sse());
         }
         let mut events = Events::new(response, limit, Position::default());
-        let first = events.next().await?.filter(|event| event.kind == b"endpoint");
-        let address = first.and_then(|event| event.data.ok()).ok_or_else(not_sse)?;
+        // A Streamable HTTP server may open a stream too, and say nothing on it.
+        let announced = timeout(PROBE_TIMEOUT, announced_endpoint(&mut events)).await;
+        let address = announced.unwrap_or(Ok(None))?.ok_or_else(not_sse)?;
         let endpoint = client.url().join(&String::from_utf8_lossy(&address)).ok();
         let endpoint = endpoint.filter(|endpoint| endpoint.origin() == client.url().origin());
         let endpoint = endpoint
@@ -47,17 +51,22 @@ impl Sse {
     }
 }
 
+async fn announced_endpoint(events: &mut Events) -> Result<Option<Bytes>, Failure> {
+    while let Some(event) = events.next().await? {
+        if event.kind == b"endpoint" {
+            return Ok(event.data.ok());
+        }
+    }
+    Ok(None)
+}
+
 async fn read(mut events: Events, client: Client, endpoint: Url, inbox: Arc<Inbox>) {
     let reason = loop {
         match events.next().await {
             Ok(Some(event)) => {
                 let followup = event.deliver(&inbox);
                 for answer in &followup.answers {
-                    let _ = client
-                        .post(&endpoint, answer)
-                        .timeout(super::client::COURTESY_TIMEOUT)
-                        .send()
-                        .await;
+                    let _ = client.post(&endpoint, answer).timeout(COURTESY_TIMEOUT).send().await;
                 }
                 if let Some(congested) = followup.congested {
                     congested.room().await;

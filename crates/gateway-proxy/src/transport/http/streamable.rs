@@ -10,22 +10,28 @@ use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::client::{
-    COURTESY_TIMEOUT, Client, Rejection, failure, is_event_stream, read_body, send_detached,
+    COURTESY_TIMEOUT, Client, PARTING_TIMEOUT, Rejection, failure, is_event_stream, read_body,
+    send_detached,
 };
 use super::events::{Events, Position};
 use super::headers::{Mirrored, encode};
 use crate::backoff::Backoff;
-use crate::inbox::{Followup, Inbox};
+use crate::error::excerpt;
+use crate::inbox::{Followup, Inbox, own_id};
 use crate::transport::{Context, SendError, Transport};
 use crate::wire::{Era, Id, Message, Outbox, Raw, Reply, Revision};
 use crate::{Failure, Tool};
 
 const SESSION: &str = "mcp-session-id";
+const UNSUPPORTED_REVISION: i64 = -32022;
 
 pub(super) struct Streamable {
     link: Arc<Link>,
     /// Follows the stream on which a legacy server sends what belongs to no request.
     listener: Mutex<Option<(JoinHandle<()>, Revision)>>,
+    /// The session of a handshake that is under way. Its caller may give up halfway, and a server
+    /// refuses calls in such a session for good, so it is used only once the handshake is complete.
+    unconfirmed: Mutex<Option<HeaderValue>>,
 }
 
 struct Link {
@@ -38,7 +44,7 @@ struct Link {
 impl Streamable {
     pub(super) fn new(client: Client, inbox: Arc<Inbox>, limit: usize) -> Self {
         let link = Arc::new(Link { client, inbox, limit, session: Mutex::default() });
-        Self { link, listener: Mutex::default() }
+        Self { link, listener: Mutex::default(), unconfirmed: Mutex::default() }
     }
 
     fn replace_listener(&self, new: Option<(JoinHandle<()>, Revision)>) -> Option<Revision> {
@@ -57,23 +63,29 @@ impl Transport for Streamable {
             Message::Notification { method, .. } => (None, &**method),
             _ => (None, ""),
         };
-        let opening = method == "initialize";
-        let in_session = !opening && revision.era() == Era::Legacy && link.session.lock().is_some();
+        let (opening, confirming) = (method == "initialize", method == "notifications/initialized");
+        let session = match method {
+            _ if opening => None,
+            _ if confirming => self.unconfirmed.lock().take(),
+            _ => link.session(revision),
+        };
         let mut request = link.post(message);
         if !opening {
-            request = link.identify(request, revision);
+            request = identify(request, revision, session.clone());
         }
         if revision.era() == Era::Modern {
             request = mirror(request.header("mcp-method", method), context);
         }
         let response = request.send().await.map_err(failure)?;
         if !response.status().is_success() {
-            return link.rejected(Rejection::read(response).await, id, in_session);
+            let rejection = Rejection::read(response).await;
+            return link.rejected(rejection, id, session.is_some(), context.call.is_some());
         }
         if opening {
-            *link.session.lock() = response.headers().get(SESSION).cloned();
+            *self.unconfirmed.lock() = response.headers().get(SESSION).cloned();
         }
-        if method == "notifications/initialized" {
+        if confirming {
+            *link.session.lock() = session;
             self.replace_listener(Some((tokio::spawn(link.clone().listen(revision)), revision)));
         }
         let Some(id) = id else { return Ok(()) };
@@ -93,7 +105,7 @@ impl Transport for Streamable {
         let in_session = self.link.session.lock().is_some();
         if let Some(revision) = revision.filter(|_| in_session) {
             let request = self.link.identify(self.link.client.request(Method::DELETE), revision);
-            let _ = request.timeout(COURTESY_TIMEOUT).send().await;
+            let _ = request.timeout(PARTING_TIMEOUT).send().await;
         }
     }
 
@@ -112,6 +124,15 @@ impl Drop for Streamable {
     }
 }
 
+fn identify(
+    request: RequestBuilder,
+    revision: Revision,
+    session: Option<HeaderValue>,
+) -> RequestBuilder {
+    let request = request.header("mcp-protocol-version", revision.as_str());
+    session.into_iter().fold(request, |request, session| request.header(SESSION, session))
+}
+
 fn mirror(mut request: RequestBuilder, context: Context<'_>) -> RequestBuilder {
     let Some((tool, call)) = context.call else { return request };
     for mirrored in Mirrored::of(tool).unwrap_or_default() {
@@ -128,45 +149,49 @@ impl Link {
         request.header(ACCEPT, "application/json, text/event-stream")
     }
 
-    fn identify(&self, request: RequestBuilder, revision: Revision) -> RequestBuilder {
-        let request = request.header("mcp-protocol-version", revision.as_str());
-        match self.session.lock().clone() {
-            Some(session) if revision.era() == Era::Legacy => request.header(SESSION, session),
-            _ => request,
-        }
+    fn session(&self, revision: Revision) -> Option<HeaderValue> {
+        self.session.lock().clone().filter(|_| revision.era() == Era::Legacy)
     }
 
+    fn identify(&self, request: RequestBuilder, revision: Revision) -> RequestBuilder {
+        identify(request, revision, self.session(revision))
+    }
+
+    /// Tells apart an expired session, an error that answers the request `id`, and a refusal.
     fn rejected(
         &self,
         rejection: Rejection,
         id: Option<u64>,
         in_session: bool,
+        is_call: bool,
     ) -> Result<(), SendError> {
         let message = Message::parse(rejection.body.clone());
-        let own_error = match (&message, id) {
-            (
-                Ok(Message::Response { id: Some(answered), reply: Reply::Error(error) }),
-                Some(id),
-            ) => Some(error).filter(|_| *answered == Id::Number(id)),
+        let own_error = match &message {
+            Ok(Message::Response { id: Some(answered), reply: Reply::Error(error) }) => {
+                Some(error).filter(|_| id.is_some() && own_id(answered) == id)
+            }
             _ => None,
         };
+        let code = own_error.and_then(|error| error.raw().get("code")).and_then(Raw::integer);
+        let about_session = matches!(code, None | Some(-32000 | -32001 | -32600))
+            && String::from_utf8_lossy(&rejection.body).to_lowercase().contains("session");
         // The specification says 404, but many servers answer a stale session with a 400 that
-        // names it. An answer with a tool's error code is neither, and must not be sent again.
-        let about_session = || {
-            let code = own_error.and_then(|error| error.raw().get("code")).and_then(Raw::integer);
-            let named = String::from_utf8_lossy(&rejection.body).to_lowercase().contains("session");
-            named && matches!(code, None | Some(-32000 | -32001 | -32600))
-        };
+        // names it. Under a call's own id that may be the tool speaking, and the call has run.
         let expired = match rejection.status {
-            StatusCode::NOT_FOUND => own_error.is_none() || about_session(),
-            StatusCode::BAD_REQUEST => about_session(),
+            StatusCode::NOT_FOUND => own_error.is_none() || about_session,
+            StatusCode::BAD_REQUEST => about_session && !(is_call && own_error.is_some()),
             _ => false,
         };
         if in_session && expired {
             return Err(SendError::SessionExpired);
         }
-        if own_error.is_none() || rejection.is_about_credentials() {
+        let about_handshake = expired || code == Some(UNSUPPORTED_REVISION);
+        if own_error.is_none() || about_handshake || rejection.is_about_credentials() {
             return Err(rejection.into());
+        }
+        if is_call && rejection.status == StatusCode::BAD_REQUEST {
+            // Listing renews a stale session, and finds the headers that the tool now wants.
+            self.inbox.note_tool_change();
         }
         self.inbox.deliver(message, &rejection.body);
         Ok(())
@@ -190,7 +215,10 @@ impl Link {
         match fault {
             _ if !self.inbox.is_waiting(id) => Ok(()),
             Some(fault) => Err(fault.into()),
-            None => Err(Failure::bad_reply("the response does not answer the request")),
+            None => {
+                let said = excerpt(&body);
+                Err(Failure::bad_reply(format!("the response does not answer the request: {said}")))
+            }
         }
     }
 
@@ -213,7 +241,7 @@ impl Link {
                         continue;
                     }
                     // Only a response that is read to its end leaves its connection for reuse.
-                    tokio::spawn(timeout(COURTESY_TIMEOUT, async move { events.next().await }));
+                    tokio::spawn(timeout(PARTING_TIMEOUT, async move { events.next().await }));
                     return Ok(());
                 }
                 Ok(None) => Failure::Interrupted("its response ended without an answer".into()),
@@ -240,7 +268,12 @@ impl Link {
             request = request.header("last-event-id", id.as_slice());
         }
         let response = self.identify(request, revision).send().await.map_err(failure)?;
-        let open = response.status().is_success() && is_event_stream(&response);
+        let status = response.status();
+        // A conflict means that the server has not yet noticed that our last stream broke.
+        if status.is_server_error() || matches!(status.as_u16(), 408 | 409 | 429) {
+            return Err(Failure::unavailable(format!("it answered HTTP {status}")));
+        }
+        let open = status.is_success() && is_event_stream(&response);
         Ok(open.then(|| Events::new(response, self.limit, position)))
     }
 
@@ -251,7 +284,7 @@ impl Link {
             let began = Instant::now();
             let opened = self.open_events(revision, position.clone()).await;
             // Changes may have been missed. Listing also renews a session that has expired.
-            if was_open && opened.is_ok() {
+            if opened.as_ref().is_ok_and(|events| was_open || events.is_some()) {
                 self.inbox.note_tool_change();
             }
             match opened {
@@ -261,6 +294,8 @@ impl Link {
                     }
                     (position, was_open) = (events.position(), true);
                 }
+                // A server that cannot replay what was missed may still give a new stream.
+                Ok(None) if position.last_id.is_some() => position.last_id = None,
                 Ok(None) => return,
                 Err(_) => {}
             }
