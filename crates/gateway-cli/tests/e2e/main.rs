@@ -7,4 +7,26 @@
 
 mod harness;
 
+mod audit;
+mod bad_input;
+mod calls;
+mod commands;
+mod crashes;
+mod discovery;
 mod fidelity;
+mod files;
+mod first_run;
+mod identity;
+mod isolation;
+mod limits;
+mod list_changes;
+#[cfg(target_os = "linux")]
+mod orphans;
+mod redaction;
+mod reload;
+mod revisions;
+mod self_launch;
+mod start;
+mod status;
+mod stdio;
+mod surfaces;

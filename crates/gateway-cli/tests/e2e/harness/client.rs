@@ -142,6 +142,33 @@ impl Client {
         names(&self.call("get_server_tools", json!({"server": server})).payload()["tools"])
     }
 
+    /// Calls a tool of the gateway's own, which must succeed, and returns its payload.
+    #[track_caller]
+    pub(crate) fn ask(&mut self, name: &str, arguments: Value) -> Value {
+        self.call(name, arguments).payload()
+    }
+
+    pub(crate) fn cancel(&self, id: u64) {
+        self.notify("notifications/cancelled", json!({"requestId": id}));
+    }
+
+    /// Asks to hear of changes as a modern client must, and returns the subscription's id.
+    #[track_caller]
+    pub(crate) fn subscribe(&mut self) -> u64 {
+        let filter = json!({"notifications": {"toolsListChanged": true}});
+        let id = self.send("subscriptions/listen", filter);
+        self.notification("notifications/subscriptions/acknowledged");
+        id
+    }
+
+    /// The entry of `server` in the status. Needs `--debug`.
+    #[track_caller]
+    pub(crate) fn state_of(&mut self, server: &str) -> Value {
+        let status = self.status();
+        let entry = status["servers"].as_array().unwrap().iter().find(|it| it["name"] == server);
+        entry.unwrap_or_else(|| panic!("no {server} in {status}")).clone()
+    }
+
     /// Needs `--debug`.
     #[track_caller]
     pub(crate) fn status(&mut self) -> Value {
@@ -206,10 +233,20 @@ impl Client {
         kill_process(Pid::from_child(&self.gateway.0), signal).unwrap();
     }
 
+    pub(crate) fn close_stdin(&mut self) {
+        self.input = None;
+    }
+
+    /// Waits for the exit without taking anything from stdout.
+    #[track_caller]
+    pub(crate) fn wait_without_reading(&mut self) -> ExitStatus {
+        wait_for("the gateway to exit", || self.gateway.0.try_wait().unwrap())
+    }
+
     /// Closes stdin, and waits for the exit.
     #[track_caller]
     pub(crate) fn close(&mut self) -> ExitStatus {
-        self.input = None;
+        self.close_stdin();
         self.wait()
     }
 
@@ -220,7 +257,7 @@ impl Client {
         while let Some(message) = self.read("the end of stdout", deadline) {
             self.backlog.push(message);
         }
-        wait_for("the gateway to exit", || self.gateway.0.try_wait().unwrap())
+        self.wait_without_reading()
     }
 }
 

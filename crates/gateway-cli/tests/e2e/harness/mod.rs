@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 pub(crate) use client::Client;
 pub(crate) use fixture::Fixture;
 pub(crate) use message::{Message, names};
-pub(crate) use site::{GATEWAY, Launch, RULES, SERVERS, SETTINGS, Site};
+pub(crate) use site::{GATEWAY, Guard, RULES, SERVERS, SETTINGS, Site, records};
 
 pub(crate) const LEGACY: &str = "2025-11-25";
 pub(crate) const MODERN: &str = "2026-07-28";
@@ -21,7 +21,7 @@ pub(crate) const REVISIONS: [&str; 5] = ["2024-11-05", "2025-03-26", "2025-06-18
 pub(crate) const LIST_CHANGED: &str = "notifications/tools/list_changed";
 
 /// Only a failing test waits this long.
-const DEADLINE: Duration = Duration::from_secs(40);
+pub(crate) const DEADLINE: Duration = Duration::from_secs(40);
 
 /// Polls until `probe` finds something.
 #[track_caller]
@@ -39,6 +39,16 @@ pub(crate) fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T
 #[track_caller]
 pub(crate) fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     wait_for(what, || holds().then_some(()));
+}
+
+/// The value of `count` once it has stopped rising. A busy machine can only make that too low.
+#[track_caller]
+pub(crate) fn plateau(count: impl Fn() -> usize) -> usize {
+    wait_for("a count to stop rising", || {
+        let before = count();
+        std::thread::sleep(Duration::from_millis(400));
+        (count() == before).then_some(before)
+    })
 }
 
 #[track_caller]

@@ -1,6 +1,7 @@
 //! A scratch home and working folder, and the gateway's command in them.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::{Seek as _, Write as _};
 use std::path::{Path, PathBuf};
@@ -103,6 +104,10 @@ impl Site {
         fs::rename(draft, path).unwrap();
     }
 
+    pub(crate) fn read(&self, path: impl AsRef<Path>) -> String {
+        fs::read_to_string(self.path(path)).unwrap()
+    }
+
     /// A path in the working folder.
     pub(crate) fn path(&self, path: impl AsRef<Path>) -> PathBuf {
         self.root.join("work").join(path)
@@ -113,20 +118,26 @@ impl Site {
     }
 
     pub(crate) fn audit_path(&self) -> PathBuf {
-        self.home().join(".cache/agent-mcp-gateway/logs/audit.jsonl")
+        self.root.join("logs/audit.jsonl")
     }
 
-    /// The records in the default audit log.
     pub(crate) fn audit(&self) -> Vec<Value> {
-        let text = fs::read_to_string(self.audit_path()).unwrap_or_default();
-        let whole = text.split_inclusive('\n').filter(|line| line.ends_with('\n'));
-        whole.map(|line| serde_json::from_str(line).expect(line)).collect()
+        records(&self.audit_path())
     }
 
-    /// The gateway's command, with nothing in its environment but `HOME` and `PATH`.
+    /// The variables that keep all that a gateway writes inside this site.
+    pub(crate) fn variables(&self) -> BTreeMap<&str, PathBuf> {
+        BTreeMap::from([
+            ("HOME", self.home()),
+            ("GATEWAY_STATE_DIR", self.root.join("state")),
+            ("GATEWAY_AUDIT_LOG", self.audit_path()),
+        ])
+    }
+
+    /// The gateway's command, with nothing in its environment but those and `PATH`.
     pub(crate) fn gateway(&self, args: &[&str]) -> Launch {
         let mut command = Command::new(GATEWAY);
-        command.args(args).current_dir(self.path("")).env_clear().env("HOME", self.home());
+        command.args(args).current_dir(self.path("")).env_clear().envs(self.variables());
         command.envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
         Launch(command)
     }
@@ -147,6 +158,13 @@ impl Drop for Site {
             self.fixtures.borrow().iter().for_each(Fixture::kill_survivors);
         }
     }
+}
+
+/// The whole lines of an audit log.
+pub(crate) fn records(log: &Path) -> Vec<Value> {
+    let text = fs::read_to_string(log).unwrap_or_default();
+    let whole = text.split_inclusive('\n').filter(|line| line.ends_with('\n'));
+    whole.map(|line| serde_json::from_str(line).expect(line)).collect()
 }
 
 pub(crate) struct Launch(pub(crate) Command);
@@ -173,10 +191,16 @@ impl Launch {
     }
 
     /// Runs the command to its end.
-    pub(crate) fn run(mut self, input: &str) -> Output {
+    #[track_caller]
+    pub(crate) fn run(self, input: &str) -> Output {
         let mut stdin = tempfile::tempfile().unwrap();
         stdin.write_all(input.as_bytes()).unwrap();
         stdin.rewind().unwrap();
+        self.run_from(stdin)
+    }
+
+    #[track_caller]
+    pub(crate) fn run_from(mut self, stdin: impl Into<Stdio>) -> Output {
         let files = [(); 2].map(|()| NamedTempFile::new().unwrap());
         let [stdout, stderr] = files.each_ref().map(|file| Stdio::from(file.reopen().unwrap()));
         let mut child = Guard(self.0.stdin(stdin).stdout(stdout).stderr(stderr).spawn().unwrap());
@@ -187,7 +211,7 @@ impl Launch {
 }
 
 /// A process that ends with its test, however that ends.
-pub(super) struct Guard(pub(super) std::process::Child);
+pub(crate) struct Guard(pub(crate) std::process::Child);
 
 impl Drop for Guard {
     fn drop(&mut self) {
