@@ -1,0 +1,30 @@
+"""Drives the client of FastMCP 2, which the Python gateway is built on."""
+
+from fastmcp import Client
+from fastmcp.client.transports import StdioTransport
+from mcp import McpError
+
+from driver import Plan, Transcript, as_received, main
+from fastmcp_answer import answer
+
+
+async def follow(plan: Plan) -> Transcript:
+    seen = Transcript()
+    async with Client(StdioTransport(**plan["server"], keep_alive=False)) as client:
+        seen.protocol = str((await client.initialize()).protocolVersion)
+        await client.list_tools()
+        for call in plan["calls"]:
+            on_progress = seen.on_progress if call["progress"] else None
+            try:
+                result = await client.call_tool(
+                    call["name"], call["arguments"], progress_handler=on_progress, raise_on_error=False
+                )
+                seen.answers.append(answer(result))
+            except McpError as error:
+                seen.answers.append({"error": as_received(error.error)})
+        seen.tools = [as_received(tool) for tool in await client.list_tools()]
+    return seen
+
+
+if __name__ == "__main__":
+    main(follow)
