@@ -39,7 +39,8 @@ pub use locate::{ConfigFile, FileKind};
 pub use secrets::{Secret, is_secret_name};
 pub use servers::{Launch, ServerEntry, ServerFile, ToolFilter};
 pub use settings::{
-    AuditSettings, Isolation, ServerSettings, Settings, Start, Surface, ToolSettings,
+    AuditSettings, Fusion, Isolation, Model, SearchSettings, ServerSettings, Settings, Start,
+    Surface, ToolSettings,
 };
 pub use source::{Source, load_rules};
 pub use watch::Watcher;

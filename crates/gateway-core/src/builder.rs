@@ -1,6 +1,7 @@
 //! Putting a gateway together.
 
 use std::fmt;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use gateway_config::FileKind;
@@ -10,6 +11,8 @@ use tokio::sync::watch;
 
 use crate::gateway::Inner;
 use crate::reload::Loader;
+use crate::search::Search;
+use crate::shorten::Pages;
 use crate::{AuditSink, Configuration, Gateway, launch};
 
 /// The choices that are fixed for the life of a [`Gateway`].
@@ -19,8 +22,10 @@ pub struct Builder {
     mounted: Vec<(String, Endpoint)>,
     default_agent: Option<String>,
     audit: Option<Box<dyn AuditSink>>,
+    state_dir: Option<PathBuf>,
     lazy: bool,
     watch: bool,
+    whole_results: bool,
 }
 
 impl Builder {
@@ -30,8 +35,10 @@ impl Builder {
             mounted: Vec::new(),
             default_agent: None,
             audit: None,
+            state_dir: None,
             lazy: false,
             watch: false,
+            whole_results: false,
         }
     }
 
@@ -50,6 +57,19 @@ impl Builder {
     /// Where audit records go. Without this there are none.
     pub fn audit(mut self, sink: impl AuditSink) -> Self {
         self.audit = Some(Box::new(sink));
+        self
+    }
+
+    /// The folder in which the catalog, and a sentence model's vectors, are kept between runs.
+    /// Without this nothing is.
+    pub fn state_dir(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.state_dir = Some(folder.into());
+        self
+    }
+
+    /// Ignores `max_result_tokens`, for a program that will not be there to read on.
+    pub fn whole_results(mut self, whole: bool) -> Self {
+        self.whole_results = whole;
         self
     }
 
@@ -77,16 +97,24 @@ impl Builder {
     /// # Panics
     /// Outside a Tokio runtime.
     pub fn start(self) -> Gateway {
+        let search = Search::new(self.state_dir.as_deref());
+        let saves = self.state_dir.is_some();
+        let loader = Loader::new(self.configuration, self.mounted, self.lazy, self.state_dir);
         let inner = Arc::new(Inner {
             snapshot: Default::default(),
-            loader: Mutex::new(Loader::new(self.configuration, self.mounted, self.lazy)),
+            loader: Mutex::new(loader),
             reloads: watch::Sender::new(()),
             fleet: Fleet::default(),
             default_agent: self.default_agent,
             audit: self.audit,
             metrics: Default::default(),
+            search,
+            pages: (!self.whole_results).then(Pages::default),
         });
         inner.loader.lock().publish(&inner);
+        if saves {
+            inner.after_changes(|gateway| async move { gateway.save_catalog().await });
+        }
         if self.watch {
             inner.watch_files();
         }

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use gateway_config::Launch;
+use gateway_config::{Launch, ToolSettings};
 use gateway_policy::Principal;
+use gateway_proxy::wire::{Json, ObjectBuilder, Raw};
 use gateway_proxy::{State, Tool, ToolList};
 
 use crate::Error;
@@ -15,6 +16,9 @@ use crate::snapshot::Snapshot;
 /// How long a start is waited for when one server's tools are asked for: less than the minute
 /// after which clients give up.
 pub(crate) const ONE_SERVER_PATIENCE: Duration = Duration::from_secs(30);
+
+/// The same when there are other servers to answer for.
+pub(crate) const MANY_SERVERS_PATIENCE: Duration = Duration::from_secs(5);
 
 /// A server that a caller may use.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -57,36 +61,45 @@ pub(crate) fn servers(operation: &mut Operation<'_>) -> Result<Vec<ServerInfo>, 
     Ok(snapshot.visible_to(principal).map(describe).collect())
 }
 
+/// With `live`, a server whose tools are already known is started and asked all the same.
 pub(crate) async fn server_tools(
     operation: &mut Operation<'_>,
     server: &str,
+    live: bool,
 ) -> Result<Offer, Error> {
     let snapshot = operation.gateway.snapshot.load_full();
     operation.server = Some(server.to_owned());
     let principal = operation.identify(&snapshot)?;
     let slot = snapshot.server(principal, server)?;
-    let list = slot.tools(ONE_SERVER_PATIENCE).await?;
+    let list = match live {
+        true => slot.live_tools(ONE_SERVER_PATIENCE).await?,
+        false => slot.tools(ONE_SERVER_PATIENCE).await?,
+    };
     let total = list.as_slice().iter().filter(|tool| slot.offers(tool.name())).count();
-    let redacted =
-        |tool: &Arc<Tool>| match snapshot.redactor.results.json(tool.definition().clone()) {
-            clean if clean == *tool.definition() => Some(tool.clone()),
-            clean => Tool::parse(clean.raw()).map(Arc::new),
-        };
-    Ok(Offer { tools: allowed(slot, &list, principal).filter_map(redacted).collect(), total })
+    let tools = allowed(slot, &list, principal).filter_map(|tool| snapshot.presented(slot, tool));
+    Ok(Offer { tools: tools.collect(), total })
 }
 
-/// The tools in `list` that a call would be permitted for. Every listing filters through this.
+/// The tools in `list` that a call would be permitted for.
 pub(crate) fn allowed<'a>(
     slot: &'a Slot,
     list: &'a ToolList,
     principal: Principal<'a>,
 ) -> impl Iterator<Item = &'a Arc<Tool>> {
-    list.as_slice().iter().filter(move |tool| {
-        slot.offers(tool.name()) && principal.tool(&slot.name, tool.name()).is_allowed()
-    })
+    list.as_slice().iter().filter(move |tool| slot.permits(principal, tool.name()))
 }
 
 impl Snapshot {
+    /// `tool` as callers see it: without secrets, and true to the settings.
+    pub(crate) fn presented(&self, slot: &Slot, tool: &Arc<Tool>) -> Option<Arc<Tool>> {
+        let settings = self.settings.tool(&slot.name, tool.name());
+        let definition = adjusted(tool, &settings).unwrap_or_else(|| tool.definition().clone());
+        match self.redactor.results.json(definition) {
+            same if same == *tool.definition() => Some(tool.clone()),
+            changed => Tool::parse(changed.raw()).map(Arc::new),
+        }
+    }
+
     /// A failure can quote the server's stderr.
     pub(crate) fn redacted_state(&self, slot: &Slot) -> State {
         match slot.state() {
@@ -94,4 +107,36 @@ impl Snapshot {
             state => state,
         }
     }
+}
+
+/// The definition with the owner's hints in place of the server's. A tool whose results may be
+/// shortened loses its `outputSchema`, since a client rejects a result that does not match it.
+fn adjusted(tool: &Tool, settings: &ToolSettings) -> Option<Json> {
+    let hints = [("readOnlyHint", settings.read_only), ("idempotentHint", settings.idempotent)];
+    let hints = hints.iter().filter_map(|(key, value)| Some((*key, (*value)?)));
+    let (overridden, shortens) = (hints.clone().count() > 0, settings.max_result_tokens.is_some());
+    if !overridden && !shortens {
+        return None;
+    }
+    let fields = tool.definition().raw().object()?;
+    let mut definition = ObjectBuilder::default();
+    for member in fields.members() {
+        if !(overridden && member.is("annotations") || shortens && member.is("outputSchema")) {
+            definition.member(member);
+        }
+    }
+    if overridden {
+        let mut annotations = ObjectBuilder::default();
+        for member in fields.get("annotations").and_then(Raw::object).unwrap_or_default().members()
+        {
+            if !hints.clone().any(|(key, _)| member.is(key)) {
+                annotations.member(member);
+            }
+        }
+        for (key, value) in hints {
+            annotations.value(key, value);
+        }
+        definition.raw("annotations", annotations.build().raw());
+    }
+    Some(definition.build())
 }

@@ -129,6 +129,11 @@ impl Configuration {
         &self.settings.value
     }
 
+    /// How a gateway on these settings ranks, for an index of one's own.
+    pub fn search_options(&self) -> gateway_retrieval::Options {
+        crate::search::options(&self.settings().search)
+    }
+
     pub(crate) fn files(&self) -> impl Iterator<Item = &ConfigFile> {
         [&self.servers.file, &self.rules.file, &self.settings.file].into_iter().flatten()
     }

@@ -11,7 +11,7 @@ use gateway_proxy::wire::{Json, ObjectBuilder, Reply};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorCode {
-    /// The arguments of one of the gateway's own tools are wrong.
+    /// The arguments of one of the gateway's own tools are wrong, or a required one is missing.
     InvalidArguments,
     /// The agent is unknown, or none was named where one must be.
     InvalidAgentId,
@@ -21,8 +21,12 @@ pub enum ErrorCode {
     NoFallbackConfigured,
     /// A rule forbids it.
     DeniedByPolicy,
+    /// A tool that may change something was called as a read.
+    NotReadOnly,
     /// The server has no such tool.
     ToolNotFound,
+    /// The rest of a long result has expired, or is another caller's.
+    ContinuationNotFound,
     /// The caller has too much in flight.
     RateLimited,
     /// The server is not configured, cannot start, or went away.
@@ -55,7 +59,9 @@ impl ErrorCode {
             Self::FallbackAgentNotInRules => ("FALLBACK_AGENT_NOT_IN_RULES", 40102),
             Self::NoFallbackConfigured => ("NO_FALLBACK_CONFIGURED", 40103),
             Self::DeniedByPolicy => ("DENIED_BY_POLICY", 40301),
+            Self::NotReadOnly => ("NOT_READ_ONLY", 40302),
             Self::ToolNotFound => ("TOOL_NOT_FOUND", 40401),
+            Self::ContinuationNotFound => ("CONTINUATION_NOT_FOUND", 40402),
             Self::RateLimited => ("RATE_LIMITED", 40901),
             Self::ServerUnavailable => ("SERVER_UNAVAILABLE", 41001),
             Self::Timeout => ("TIMEOUT", 41002),
@@ -73,6 +79,7 @@ impl ErrorCode {
                 | Self::FallbackAgentNotInRules
                 | Self::NoFallbackConfigured
                 | Self::DeniedByPolicy
+                | Self::NotReadOnly
                 | Self::RateLimited
         )
     }
@@ -91,15 +98,21 @@ pub struct Error {
     code: ErrorCode,
     pub(crate) message: String,
     rule: Option<Box<str>>,
+    pub(crate) details: Option<Json>,
 }
 
 impl Error {
     pub(crate) fn new(code: ErrorCode, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), rule: None }
+        Self { code, message: message.into(), rule: None, details: None }
     }
 
     pub(crate) fn with_rule(self, rule: &str) -> Self {
         Self { rule: Some(rule.into()), ..self }
+    }
+
+    /// Adds the members of the object `details` to what a client reads.
+    pub(crate) fn with_details(self, details: Json) -> Self {
+        Self { details: Some(details), ..self }
     }
 
     /// `subject` is what was refused, such as "the server `db`".
@@ -153,7 +166,12 @@ impl Error {
         self.rule.as_deref()
     }
 
-    /// `{"error": {"code", "number", "message", "rule"}}`, as a client reads it.
+    /// An object with what helps to correct the call: `suggestions` or `inputSchema`.
+    pub fn details(&self) -> Option<&Json> {
+        self.details.as_ref()
+    }
+
+    /// `{"error": {"code", "number", "message", "rule", …}}`, as a client reads it.
     pub fn to_json(&self) -> Json {
         ObjectBuilder::default().raw("error", self.body().raw()).build()
     }
@@ -164,6 +182,9 @@ impl Error {
         body.string("message", &self.message);
         if let Some(rule) = &self.rule {
             body.string("rule", rule);
+        }
+        if let Some(details) = &self.details {
+            body.extend(details.raw());
         }
         body.build()
     }

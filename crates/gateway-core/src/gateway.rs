@@ -7,18 +7,21 @@ use std::{fmt, io};
 use arc_swap::ArcSwap;
 use gateway_proxy::wire::Json;
 use gateway_proxy::{Call, Fleet, State, Tool};
+use gateway_retrieval::Embedder;
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::watch;
 
-use crate::call::{Target, call_tool};
+use crate::call::{Target, Terms, call_tool};
 use crate::metrics::Metrics;
 use crate::operation::Operation;
 use crate::reload::Loader;
+use crate::search::{self, Search};
+use crate::shorten::{self, Pages};
 use crate::snapshot::Snapshot;
 use crate::{
-    AuditSink, Builder, Caller, Configuration, Error, ErrorCode, ServeOptions, ServerInfo, Status,
-    ToolReply, catalog, session,
+    AuditSink, Builder, Caller, Configuration, ContextCost, Error, ErrorCode, Found, Query,
+    ServeOptions, ServerInfo, Status, ToolReply, catalog, session,
 };
 
 /// Many servers behind one set of rules. Clones share everything; when the last is dropped, the
@@ -35,6 +38,9 @@ pub(crate) struct Inner {
     pub(crate) default_agent: Option<String>,
     pub(crate) audit: Option<Box<dyn AuditSink>>,
     pub(crate) metrics: Metrics,
+    pub(crate) search: Search,
+    /// `None` if results are never shortened.
+    pub(crate) pages: Option<Pages>,
 }
 
 impl Inner {
@@ -58,11 +64,42 @@ impl Gateway {
         self.finish(operation, servers)
     }
 
-    /// The tools of `server` that `caller` may use. A server that is starting is waited for.
+    /// The tools of `server` that `caller` may use. The server is started and waited for only if
+    /// they are not known yet.
     pub async fn tools(&self, caller: &Caller, server: &str) -> Result<Vec<Arc<Tool>>, Error> {
+        self.server_tools(caller, server, false).await
+    }
+
+    /// The same by the server's own word: it is started even if its tools are known.
+    pub async fn live_tools(&self, caller: &Caller, server: &str) -> Result<Vec<Arc<Tool>>, Error> {
+        self.server_tools(caller, server, true).await
+    }
+
+    async fn server_tools(
+        &self,
+        caller: &Caller,
+        server: &str,
+        live: bool,
+    ) -> Result<Vec<Arc<Tool>>, Error> {
         let mut operation = Operation::new(&self.0, "get_server_tools", caller);
-        let offer = catalog::server_tools(&mut operation, server).await;
+        let offer = catalog::server_tools(&mut operation, server, live).await;
         self.finish(operation, offer.map(|offer| offer.tools))
+    }
+
+    /// The tools that best match `query`, of those that `caller` may use.
+    pub async fn search(&self, caller: &Caller, query: &Query) -> Result<Found, Error> {
+        let mut operation = Operation::new(&self.0, "search_tools", caller);
+        let found = search::run(&mut operation, query).await;
+        self.finish(operation, found)
+    }
+
+    /// Adds a sentence model to search. It reads the catalog in the background, now and after each
+    /// change, and searches rank by words alone meanwhile. Only the first embedder is taken.
+    ///
+    /// # Panics
+    /// Outside a Tokio runtime.
+    pub fn use_embedder(&self, embedder: Arc<dyn Embedder>) {
+        self.0.use_embedder(embedder);
     }
 
     /// Calls a tool as `caller`. `arguments` is a JSON object. Dropping the future cancels the call.
@@ -76,11 +113,25 @@ impl Gateway {
         let mut operation = Operation::new(&self.0, "execute_tool", caller);
         let call = Call::new(arguments.into());
         let reply = if call.arguments.raw().is_object() {
-            call_tool(&mut operation, Target::Tool { server, tool }, call, None).await
+            call_tool(&mut operation, Target::Tool { server, tool }, call, Terms::default()).await
         } else {
             Err(Error::new(ErrorCode::InvalidArguments, "The arguments must be a JSON object."))
         };
         self.finish(operation, reply)
+    }
+
+    /// The next page of a result that `max_result_tokens` cut. `token` is from the notice that
+    /// ends the page before, which must have gone to the same caller.
+    pub async fn read_result(&self, caller: &Caller, token: &str) -> Result<ToolReply, Error> {
+        let mut operation = Operation::new(&self.0, "read_result", caller);
+        let page = shorten::read_on(&mut operation, token).and_then(ToolReply::own);
+        self.finish(operation, page)
+    }
+
+    /// What definitions cost each agent of the rules. A server whose tools are not known is
+    /// started, and left out if that fails. No rules apply to this.
+    pub async fn context_costs(&self) -> Vec<ContextCost> {
+        self.0.context_costs().await
     }
 
     fn finish<T>(&self, operation: Operation<'_>, outcome: Result<T, Error>) -> Result<T, Error> {
@@ -131,7 +182,7 @@ impl Gateway {
 
     /// Ends every server, and waits until its processes are gone: about three seconds at most.
     pub async fn shutdown(&self) {
-        self.0.fleet.shutdown().await;
+        tokio::join!(self.0.fleet.shutdown(), self.0.save_catalog());
         self.0.flush_audit();
     }
 }

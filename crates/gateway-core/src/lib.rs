@@ -2,7 +2,7 @@
 //!
 //! A [`Configuration`] holds the three files. A [`Gateway`] runs their servers, and answers either
 //! a Rust caller or, through [`Gateway::serve`], an MCP client on any byte stream. Both take the
-//! same path: identify, authorize, dispatch, redact, audit.
+//! same path: identify, authorize, dispatch, redact, shorten, audit.
 //!
 //! ```
 //! # #[cfg(not(feature = "repo"))] fn main() {}
@@ -46,6 +46,7 @@ mod call;
 mod caller;
 mod catalog;
 mod configuration;
+mod context_cost;
 mod error;
 mod gateway;
 mod launch;
@@ -55,10 +56,14 @@ mod operation;
 mod own_tools;
 mod redact;
 mod reload;
+mod saved_catalog;
+mod search;
 mod session;
+mod shorten;
 mod slot;
 mod snapshot;
 mod status;
+mod view;
 
 pub use audit::{AuditFile, AuditRecord, AuditSink, Outcome};
 pub use builder::Builder;
@@ -66,12 +71,17 @@ pub use call::ToolReply;
 pub use caller::Caller;
 pub use catalog::ServerInfo;
 pub use configuration::{Configuration, InvalidConfiguration};
+pub use context_cost::ContextCost;
 pub use error::{Error, ErrorCode};
 pub use gateway::Gateway;
 pub use gateway_config::{ConfigFile, Diagnostic, Environment, FileKind};
 pub use gateway_proxy::wire::Json;
 pub use gateway_proxy::{Backend, Endpoint, State, Tool};
+pub use search::{Found, FoundTool, Query};
 pub use session::ServeOptions;
 pub use status::{ServerStatus, Status};
 /// The crates whose types appear in this one's signatures.
-pub use {gateway_config as config, gateway_policy as policy, gateway_proxy as proxy};
+pub use {
+    gateway_config as config, gateway_policy as policy, gateway_proxy as proxy,
+    gateway_retrieval as retrieval,
+};

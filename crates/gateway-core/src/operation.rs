@@ -1,6 +1,5 @@
 //! One operation from its start to its audit record, which is written on every way out.
 
-use std::borrow::Cow;
 use std::time::SystemTime;
 
 use gateway_policy::{Identity, Principal};
@@ -9,6 +8,7 @@ use tokio::time::Instant;
 
 use crate::audit::arguments::{head, summarize};
 use crate::gateway::Inner;
+use crate::shorten::Origin;
 use crate::snapshot::Snapshot;
 use crate::{AuditRecord, Caller, Error, ErrorCode, Outcome};
 
@@ -30,6 +30,7 @@ pub(crate) struct Operation<'g> {
     pub(crate) args: Option<Json>,
     pub(crate) rule: Option<String>,
     pub(crate) retries: u32,
+    pub(crate) shortened: bool,
     /// The tool itself reported a failure.
     pub(crate) tool_failed: bool,
     ending: Option<Result<(), ErrorCode>>,
@@ -49,6 +50,7 @@ impl<'g> Operation<'g> {
             args: None,
             rule: None,
             retries: 0,
+            shortened: false,
             tool_failed: false,
             ending: None,
         }
@@ -70,18 +72,20 @@ impl<'g> Operation<'g> {
         (self.caller.bound_agent().map(str::to_owned), self.agent.clone().unwrap_or_default())
     }
 
+    /// Whose call this is, and to what.
+    pub(crate) fn origin(&self) -> Origin {
+        let [server, tool] =
+            [&self.server, &self.tool].map(|name| name.clone().unwrap_or_default());
+        Origin { owner: self.owner(), server, tool }
+    }
+
     /// Ends the operation. An error leaves here redacted.
-    pub(crate) fn finish<T>(mut self, mut outcome: Result<T, Error>) -> Result<T, Error> {
+    pub(crate) fn finish<T>(mut self, outcome: Result<T, Error>) -> Result<T, Error> {
         self.ending = Some(outcome.as_ref().map(drop).map_err(Error::code));
-        if let Err(error) = &mut outcome {
-            if let Cow::Owned(clean) =
-                self.gateway.snapshot.load().redactor.logs.text(&error.message)
-            {
-                error.message = clean;
-            }
+        outcome.map_err(|error| {
             self.rule = error.rule().map(str::to_owned).or(self.rule.take());
-        }
-        outcome
+            self.gateway.snapshot.load().redactor.error(error)
+        })
     }
 
     fn audit(&self, decision: Outcome, error_code: Option<&str>, latency: std::time::Duration) {
@@ -113,6 +117,7 @@ impl<'g> Operation<'g> {
             rule: self.rule.as_deref(),
             error_code,
             retries: self.retries,
+            truncated: self.shortened,
         });
     }
 }

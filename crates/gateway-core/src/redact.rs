@@ -7,6 +7,8 @@ use gateway_config::Secret;
 use gateway_proxy::wire::{Json, Reply};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
+use crate::Error;
+
 pub(crate) const MASK: &str = "[REDACTED]";
 const URL_ESCAPED: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
@@ -27,6 +29,14 @@ impl Redactor {
             results: Secrets::new(secrets.clone().filter(|s| !s.logs_only()).map(Secret::expose)),
             logs: Secrets::new(secrets.map(Secret::expose)),
         }
+    }
+
+    pub(crate) fn error(&self, mut error: Error) -> Error {
+        if let Cow::Owned(clean) = self.logs.text(&error.message) {
+            error.message = clean;
+        }
+        error.details = error.details.take().map(|details| self.results.json(details));
+        error
     }
 }
 

@@ -1,6 +1,7 @@
 //! From the files to the next snapshot.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use gateway_config::{Diagnostic, FileKind, Secret, ServerEntry, Watcher};
@@ -11,6 +12,7 @@ use tokio::sync::Notify;
 use crate::gateway::Inner;
 use crate::names::Names;
 use crate::redact::Redactor;
+use crate::saved_catalog::SavedTools;
 use crate::slot::{Pool, Recipe, Slot};
 use crate::snapshot::Snapshot;
 use crate::{Configuration, launch};
@@ -19,6 +21,7 @@ pub(crate) struct Loader {
     pub(crate) configuration: Configuration,
     mounted: Vec<(String, Endpoint)>,
     lazy: bool,
+    state_dir: Option<PathBuf>,
     /// Secrets stay known after their entry has gone: its server may still be running.
     secrets: BTreeSet<Secret>,
     /// Each warning is logged when it first appears.
@@ -31,9 +34,18 @@ impl Loader {
         configuration: Configuration,
         mounted: Vec<(String, Endpoint)>,
         lazy: bool,
+        state_dir: Option<PathBuf>,
     ) -> Self {
         let (secrets, warned) = Default::default();
-        Self { configuration, mounted, lazy, secrets, warned, runtime: Handle::current() }
+        Self {
+            configuration,
+            mounted,
+            lazy,
+            state_dir,
+            secrets,
+            warned,
+            runtime: Handle::current(),
+        }
     }
 
     pub(crate) fn mounted_names(&self) -> Vec<&str> {
@@ -58,7 +70,7 @@ impl Loader {
         }));
         if next.problem.is_none() {
             next.policy = self.configuration.rules.value.clone();
-            let slots = self.slots(&previous, &gateway.fleet);
+            let slots = self.slots(&previous, &gateway.fleet).into_iter();
             next.servers = slots.map(|slot| (slot.name.clone(), Arc::new(slot))).collect();
         }
         gateway.snapshot.store(Arc::new(next));
@@ -70,43 +82,34 @@ impl Loader {
         self.warned = warnings;
     }
 
-    fn slots<'a>(
-        &'a self,
-        previous: &'a Snapshot,
-        fleet: &'a Fleet,
-    ) -> impl Iterator<Item = Slot> + 'a {
-        let lineage = launch::lineage(self.configuration.path(FileKind::Servers).as_deref());
-        let settings = self.configuration.settings();
-        let slot = move |name: &str,
-                         entry: Option<&ServerEntry>,
-                         endpoint: &dyn Fn() -> Result<Endpoint, String>| {
-            let recipe = Recipe::new(name, entry, settings, self.lazy);
-            let running = previous.servers.get(name).and_then(|slot| slot.pool.as_ref().ok());
-            let pool = match running.filter(|pool| pool.recipe == recipe) {
-                Some(untouched) => Ok(untouched.clone()),
-                None => {
-                    endpoint().map(|endpoint| Arc::new(Pool::start(name, endpoint, recipe, fleet)))
-                }
-            };
-            Slot {
-                name: name.to_owned(),
-                entry: entry.cloned(),
-                pool,
-                names: Names::new(name, settings),
-            }
+    /// The listed servers, then the mounted ones. One whose recipe is unchanged keeps its processes.
+    fn slots(&self, previous: &Snapshot, fleet: &Fleet) -> Vec<Slot> {
+        let file = self.configuration.path(FileKind::Servers);
+        let (lineage, settings) = (launch::lineage(file.as_deref()), self.configuration.settings());
+        let saved = |entry: &ServerEntry| {
+            SavedTools::of(self.state_dir.as_ref()?, file.as_deref(), &entry.launch)
         };
+        let slot =
+            |name: &str, entry: Option<&ServerEntry>, endpoint: &dyn Fn() -> Result<_, _>| {
+                let recipe = Recipe::new(name, entry, settings, self.lazy);
+                let running = previous.servers.get(name).and_then(|slot| slot.pool.as_ref().ok());
+                let pool = match running.filter(|pool| pool.recipe == recipe) {
+                    Some(untouched) => Ok(untouched.clone()),
+                    None => endpoint().map(|endpoint| {
+                        Arc::new(Pool::start(name, endpoint, recipe, entry.and_then(saved), fleet))
+                    }),
+                };
+                let names = Names::new(name, settings);
+                Slot { name: name.to_owned(), entry: entry.cloned(), pool, names }
+            };
         let replaced = self.mounted_names();
         let listed = self.configuration.servers().servers().iter();
-        let listed = listed.filter(move |entry| !replaced.contains(&entry.name.as_str())).map(
-            move |entry| {
-                slot(&entry.name, Some(entry), &|| launch::endpoint(&entry.launch, lineage))
-            },
-        );
-        let mounted = self
-            .mounted
-            .iter()
-            .map(move |(name, endpoint)| slot(name, None, &|| Ok(endpoint.clone())));
-        listed.chain(mounted)
+        let listed = listed.filter(|entry| !replaced.contains(&entry.name.as_str())).map(|entry| {
+            slot(&entry.name, Some(entry), &|| launch::endpoint(&entry.launch, lineage))
+        });
+        let mounted =
+            self.mounted.iter().map(|(name, endpoint)| slot(name, None, &|| Ok(endpoint.clone())));
+        listed.chain(mounted).collect()
     }
 }
 
@@ -125,6 +128,25 @@ impl Inner {
             }
         };
         let _ = tokio::task::spawn_blocking(reload).await;
+    }
+
+    /// Runs `work` now and after changes to the servers or the files, one run at a time, for as
+    /// long as the gateway exists.
+    pub(crate) fn after_changes<F: Future<Output = ()> + Send>(
+        self: &Arc<Self>,
+        work: impl Fn(Arc<Self>) -> F + Send + 'static,
+    ) {
+        let (mut changes, mut reloads) = (self.fleet.changes(), self.reloads.subscribe());
+        let gateway = Arc::downgrade(self);
+        tokio::spawn(async move {
+            while let Some(gateway) = gateway.upgrade() {
+                work(gateway).await;
+                tokio::select! {
+                    _ = changes.changed() => {}
+                    _ = reloads.changed() => {}
+                }
+            }
+        });
     }
 
     /// Reloads after each change to a file, for as long as the gateway exists.

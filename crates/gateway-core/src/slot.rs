@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gateway_config::{Isolation, Launch, ServerEntry, ServerSettings, Settings, Start};
+use gateway_policy::Principal;
 use gateway_policy::syntax::quoted;
 use gateway_proxy::wire::Revision;
 use gateway_proxy::{Endpoint, Fleet, Server, Spec, State, ToolList};
@@ -12,10 +13,14 @@ use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::names::Names;
+use crate::saved_catalog::SavedTools;
 use crate::{Error, ErrorCode};
 
 /// The most processes of one server under `"isolation": "call"`. Further calls wait their turn.
 const MAX_PROCESSES_PER_CALL: usize = 32;
+
+/// A server that starts within this time is listed from its own word, not from the saved catalog.
+const QUICK_START: Duration = Duration::from_millis(200);
 
 /// A server as one snapshot sees it.
 pub(crate) struct Slot {
@@ -51,6 +56,11 @@ impl Slot {
         self.entry.as_ref().is_none_or(|entry| entry.filter.allows(tool))
     }
 
+    /// Whether a call to this tool would be permitted. Every listing filters through this.
+    pub(crate) fn permits(&self, principal: Principal<'_>, tool: &str) -> bool {
+        self.offers(tool) && principal.tool(&self.name, tool).is_allowed()
+    }
+
     pub(crate) fn state(&self) -> State {
         match &self.pool {
             Ok(pool) => pool.main.state(),
@@ -62,7 +72,25 @@ impl Slot {
         self.pool.as_ref().ok()?.main.known_tools()
     }
 
+    /// Its known tools, once any change that it has announced is in them.
+    pub(crate) async fn announced_tools(&self) -> Option<Arc<ToolList>> {
+        self.pool.as_ref().ok()?.main.announced_tools().await
+    }
+
+    /// Its tools. If they are known, an idle server is not started, nor a slow start waited for.
     pub(crate) async fn tools(&self, patience: Duration) -> Result<Arc<ToolList>, Error> {
+        match (self.known_tools(), self.state()) {
+            (Some(known), State::Idle) => Ok(known),
+            (Some(known), State::Starting) => match self.live_tools(QUICK_START).await {
+                Err(_) if self.state() == State::Starting => Ok(known),
+                listed => listed,
+            },
+            _ => self.live_tools(patience).await,
+        }
+    }
+
+    /// Its tools by its own word, starting it if need be.
+    pub(crate) async fn live_tools(&self, patience: Duration) -> Result<Arc<ToolList>, Error> {
         let listed = self.pool()?.main.tools(patience).await;
         listed.map_err(|failure| Error::of_server(&self.name, &failure))
     }
@@ -93,6 +121,7 @@ pub(crate) struct Pool {
     main: Arc<Server>,
     per_agent: Mutex<HashMap<Owner, Arc<Server>>>,
     per_call: Arc<Semaphore>,
+    pub(crate) saved: Option<SavedTools>,
 }
 
 /// The bound agent, and the agent that acts under it.
@@ -105,14 +134,34 @@ pub(crate) struct Lease {
 }
 
 impl Pool {
-    pub(crate) fn start(name: &str, endpoint: Endpoint, recipe: Recipe, fleet: &Fleet) -> Self {
+    pub(crate) fn start(
+        name: &str,
+        endpoint: Endpoint,
+        recipe: Recipe,
+        saved: Option<SavedTools>,
+        fleet: &Fleet,
+    ) -> Self {
         let mut spec = Spec::new(name, endpoint);
         spec.lazy = recipe.settings.start == Some(Start::Lazy);
         spec.start_timeout = recipe.settings.start_timeout.unwrap_or(spec.start_timeout);
+        spec.idle_timeout = recipe.settings.idle_timeout;
         spec.revision = recipe.settings.protocol.as_deref().and_then(Revision::parse);
         spec.max_message_bytes = recipe.max_message_bytes;
         let per_call = Arc::new(Semaphore::new(MAX_PROCESSES_PER_CALL));
-        Self { recipe, main: Arc::new(fleet.start(spec)), per_agent: Mutex::default(), per_call }
+        let main = Arc::new(fleet.start(spec));
+        if let Some(tools) = saved.as_ref().and_then(SavedTools::load) {
+            main.assume_tools(tools);
+        }
+        Self { recipe, main, per_agent: Mutex::default(), per_call, saved }
+    }
+
+    /// Under isolation the main process may never run, and its known tools would grow stale.
+    pub(crate) fn learn_from(&self, lease: &Lease) {
+        if !Arc::ptr_eq(&lease.server, &self.main)
+            && let Some(tools) = lease.server.known_tools()
+        {
+            self.main.assume_tools(tools);
+        }
     }
 
     pub(crate) async fn lease(&self, fleet: &Fleet, owner: impl FnOnce() -> Owner) -> Lease {

@@ -53,6 +53,7 @@ mod spec;
 mod supervisor;
 mod tool;
 mod transport;
+mod usage;
 pub mod wire;
 
 pub use call::{Call, OnProgress};

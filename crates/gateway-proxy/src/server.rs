@@ -8,6 +8,7 @@ use tokio::sync::{oneshot, watch};
 use tokio::time::{Instant, timeout_at};
 
 use crate::connection::Connection;
+use crate::usage::{InUse, Usage};
 use crate::wire::{Reply, Revision};
 use crate::{Call, Failure, Spec, Tool, ToolList};
 
@@ -52,6 +53,7 @@ pub(crate) struct Shared {
     pub(crate) spec: Spec,
     pub(crate) status: watch::Sender<Status>,
     pub(crate) changes: watch::Sender<()>,
+    pub(crate) usage: Usage,
 }
 
 impl Shared {
@@ -66,7 +68,7 @@ impl Shared {
             listing: false,
             on_demand: spec.lazy,
         };
-        Self { spec, status: watch::Sender::new(status), changes }
+        Self { spec, status: watch::Sender::new(status), changes, usage: Usage::default() }
     }
 }
 
@@ -98,35 +100,66 @@ impl Server {
         self.shared.status.borrow().tools.clone()
     }
 
+    /// The same, after a moment's wait for any change that the server has announced.
+    pub async fn announced_tools(&self) -> Option<Arc<ToolList>> {
+        let connection = self.shared.status.borrow().connection.clone();
+        if let Some(connection) = connection {
+            self.relist(&connection, Duration::MAX).await;
+        }
+        self.known_tools()
+    }
+
+    /// Takes `tools`, such as those of an earlier run, as its known tools until it lists its own.
+    /// This does nothing while it is running.
+    pub fn assume_tools(&self, tools: Arc<ToolList>) {
+        let changed = self.shared.status.send_if_modified(|status| {
+            let news = status.connection.is_none() && status.tools.as_ref() != Some(&tools);
+            if news {
+                status.tools = Some(tools);
+            }
+            news
+        });
+        if changed {
+            self.shared.changes.send_replace(());
+        }
+    }
+
     /// Its current tools, starting it if need be.
     ///
     /// A start is waited for until it is `patience` old, so a slow server delays one listing, not
     /// each of them.
     pub async fn tools(&self, patience: Duration) -> Result<Arc<ToolList>, Failure> {
+        let _in_use = self.enter();
         self.demand();
         let since = self.shared.status.borrow().since;
         let ready = timeout_at(since + patience, self.connection()).await;
         let (connection, _) = ready.map_err(|_| Failure::unavailable("it is still starting"))??;
-        self.relist(&connection).await;
+        self.relist(&connection, LIST_LIFETIME).await;
         Ok(self.known_tools().unwrap_or_default())
     }
 
     /// The tool of this name, starting the server if need be and waiting for that.
     pub async fn find(&self, name: &str) -> Result<Option<Arc<Tool>>, Failure> {
+        let _in_use = self.enter();
         let known = || self.shared.status.borrow().tools.as_ref()?.get(name).cloned();
         let (connection, _) = self.connection().await?;
         if let Some(tool) = known() {
             return Ok(Some(tool));
         }
-        Box::pin(self.relist(&connection)).await;
+        Box::pin(self.relist(&connection, LIST_LIFETIME)).await;
         Ok(known())
     }
 
     /// Calls a tool, once. There is no timeout here: dropping the future cancels the call, and
     /// the server is told.
     pub async fn call(&self, tool: &Tool, call: &Call) -> Result<Reply, Failure> {
+        let _in_use = self.enter();
         let (connection, revision) = self.connection().await?;
         connection.call(revision, tool, call).await
+    }
+
+    fn enter(&self) -> Option<InUse<'_>> {
+        self.shared.spec.idle_timeout.map(|_| self.shared.usage.enter())
     }
 
     async fn connection(&self) -> Result<(Arc<Connection>, Revision), Failure> {
@@ -167,14 +200,14 @@ impl Server {
     }
 
     /// Gives the list a moment to catch up, if it is old or the server has said that it changed.
-    async fn relist(&self, connection: &Connection) {
+    async fn relist(&self, connection: &Connection, lifetime: Duration) {
         let changes = &connection.inbox.tool_changes;
         let mut updates = self.shared.status.subscribe();
         let (asked, covers) = {
             let status = updates.borrow();
             (status.list_asked, status.list_covers)
         };
-        if *changes.borrow() == covers && asked.elapsed() >= LIST_LIFETIME {
+        if *changes.borrow() == covers && asked.elapsed() >= lifetime {
             connection.inbox.note_tool_change();
         }
         let wanted = *changes.borrow();

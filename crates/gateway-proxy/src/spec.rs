@@ -135,6 +135,8 @@ pub struct Spec {
     pub lazy: bool,
     /// The time allowed from starting it to having its tools. 60 s unless changed.
     pub start_timeout: Duration,
+    /// Stop it once it has gone unused for this long, until it is needed again.
+    pub idle_timeout: Option<Duration>,
     /// The longest message taken from it. 64 MiB unless changed.
     pub max_message_bytes: usize,
     /// The only revision to offer it. Without one, every revision is tried.
@@ -149,6 +151,7 @@ impl Spec {
             endpoint,
             lazy: false,
             start_timeout: Duration::from_secs(60),
+            idle_timeout: None,
             max_message_bytes: 64 * 1024 * 1024,
             revision: None,
         }

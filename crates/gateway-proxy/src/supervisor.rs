@@ -50,7 +50,12 @@ impl Supervisor<'_> {
             let began = Instant::now();
             let (reason, may_wait, on_demand) = match self.start().await {
                 Ok((connection, agreement)) => {
-                    let reason = self.watch(&connection, agreement).await;
+                    let Some(reason) = self.watch(&connection, agreement).await else {
+                        self.close().await;
+                        self.demanded().await;
+                        backoff = Backoff::default();
+                        continue;
+                    };
                     if connection.has_served() || began.elapsed() > STABLE_AFTER {
                         backoff = Backoff::default();
                     }
@@ -131,9 +136,16 @@ impl Supervisor<'_> {
     }
 
     /// Keeps the tools current until the connection ends, and says why it did.
-    async fn watch(&self, connection: &Connection, agreement: Agreement) -> Arc<str> {
+    /// `None` means that the server has gone idle instead.
+    async fn watch(&self, connection: &Connection, agreement: Agreement) -> Option<Arc<str>> {
+        let idle_timeout = self.shared.spec.idle_timeout;
+        let idle = self.shared.usage.when_idle(idle_timeout.unwrap_or_default(), || {
+            tracing::debug!("{} is idle, and is stopped until it is needed", self.shared.spec.name);
+            self.publish(State::Idle, true);
+        });
         tokio::select! {
-            reason = connection.inbox.ended() => reason,
+            reason = connection.inbox.ended() => Some(reason),
+            () = idle, if idle_timeout.is_some() => None,
             never = connection.listen(agreement) => match never {},
             never = self.follow_changes(connection, agreement.revision) => match never {},
         }

@@ -12,6 +12,7 @@ pub struct Tool {
     definition: Json,
     read_only: bool,
     idempotent: bool,
+    required: Vec<String>,
 }
 
 impl Tool {
@@ -23,6 +24,7 @@ impl Tool {
         let name = fields.get("name")?.string().filter(|name| !name.is_empty())?;
         let hints = fields.get("annotations").and_then(Raw::object).unwrap_or_default();
         let hint = |key| hints.get(key).and_then(Raw::bool) == Some(true);
+        let required = fields.get("inputSchema").and_then(required_arguments).unwrap_or_default();
         let definition = if fields.get("inputSchema").is_some_and(Raw::is_object) {
             definition.to_json()
         } else {
@@ -33,7 +35,7 @@ impl Tool {
             whole.value("inputSchema", serde_json::json!({"type": "object"})).build()
         };
         let (read_only, idempotent) = (hint("readOnlyHint"), hint("idempotentHint"));
-        Some(Self { name: name.into(), definition, read_only, idempotent })
+        Some(Self { name: name.into(), definition, read_only, idempotent, required })
     }
 
     /// Its name on its server.
@@ -55,6 +57,22 @@ impl Tool {
     pub fn idempotent_hint(&self) -> bool {
         self.idempotent
     }
+
+    /// The arguments that its schema requires and gives no default for.
+    pub fn required_arguments(&self) -> &[String] {
+        &self.required
+    }
+}
+
+fn required_arguments(schema: Raw<'_>) -> Option<Vec<String>> {
+    /// A longer list is left to the server to enforce.
+    const MAX_REQUIRED: usize = 256;
+    let schema = schema.object()?;
+    let names = schema.get("required")?.items(MAX_REQUIRED)?.into_iter().filter_map(Raw::string);
+    let properties = schema.get("properties").and_then(Raw::object).unwrap_or_default();
+    // Some schema generators call an argument required although the server fills it in.
+    let has_default = |name: &str| properties.get(name).and_then(|p| p.get("default")).is_some();
+    Some(names.filter(|name| !has_default(name)).map(Into::into).collect())
 }
 
 /// All the tools of a server, in its order. Of two with one name, the first counts.

@@ -20,7 +20,12 @@ pub enum QueryError {
 }
 
 impl QueryError {
-    pub(crate) fn check(query: &str) -> Result<(), Self> {
+    /// Refuses what a search would refuse, for a caller with work to do before it can search.
+    ///
+    /// # Errors
+    ///
+    /// The query is empty or too long.
+    pub fn check(query: &str) -> Result<(), Self> {
         if query.len() > MAX_QUERY_BYTES {
             Err(Self::TooLong { bytes: query.len() })
         } else if query.trim().is_empty() {

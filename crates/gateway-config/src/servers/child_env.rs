@@ -11,9 +11,9 @@ use crate::environment::variable_key;
 
 /// What a child gets without asking. The gateway's other variables may be other servers' secrets.
 #[cfg(not(windows))]
-const INHERITED: &[&str] = &["HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER"];
+pub(super) const INHERITED: &[&str] = &["HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER"];
 #[cfg(windows)]
-const INHERITED: &[&str] = &[
+pub(super) const INHERITED: &[&str] = &[
     "APPDATA",
     "COMSPEC",
     "HOMEDRIVE",

@@ -16,7 +16,8 @@ const OPTIONS_WITH_VALUES: &str = "--cache-dir --color --config-file --constrain
     --project --python --refresh-package --spec --unset --user --with --with-editable \
     --with-requirements -d -p -u -w";
 /// The gateway's flags that take no value.
-const GATEWAY_SWITCHES: [&str; 6] = ["--debug", "--help", "--init", "--json", "--version", "--"];
+const GATEWAY_SWITCHES: [&str; 7] =
+    ["--debug", "--explain", "--help", "--init", "--json", "--version", "--"];
 
 /// The setting in which a command line would run.
 #[derive(Clone)]

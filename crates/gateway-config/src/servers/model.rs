@@ -4,7 +4,10 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use serde_json::json;
+
 use super::ToolFilter;
+use super::child_env::INHERITED;
 use crate::secrets::shown_command;
 
 /// One entry of the server file. `Debug` shows no secret.
@@ -69,6 +72,25 @@ pub enum Launch {
         /// Why, and what to do about it. Safe to show a model.
         reason: String,
     },
+}
+
+impl Launch {
+    /// Text that is the same for the same server in every session, and holds its secrets.
+    ///
+    /// It leaves out the variables that a child inherits, which differ between a terminal and a
+    /// desktop app. `None` for anything but a command or a URL.
+    pub fn identity(&self) -> Option<String> {
+        let identity = match self {
+            Self::Command { program, args, env, cwd } => {
+                let own = env.iter().filter(|(name, _)| !INHERITED.contains(&name.as_str()));
+                let cwd = cwd.as_ref().map(|cwd| cwd.to_string_lossy());
+                json!(["command", program, args, own.collect::<Vec<_>>(), cwd])
+            }
+            Self::Remote { url, headers, .. } => json!(["url", url, headers]),
+            _ => return None,
+        };
+        Some(identity.to_string())
+    }
 }
 
 impl fmt::Debug for Launch {

@@ -1,22 +1,25 @@
 //! The settings file.
 
 mod scoped;
+mod search;
 
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-use gateway_policy::syntax::{Node, Reader};
+use gateway_policy::syntax::{Node, Reader, quoted};
 use gateway_policy::{Diagnostic, Diagnostics};
 use scoped::{ByPattern, ServerOverrides, ToolOverrides, by_pattern};
 pub use scoped::{Isolation, ServerSettings, Start, ToolSettings};
+pub use search::{Fusion, Model, SearchSettings};
 
 use crate::variables::Variables;
 use crate::{Environment, Source};
 
-const KEYS: [&str; 9] = [
+const KEYS: [&str; 10] = [
     "audit",
     "max_message_bytes",
     "max_name_length",
+    "search",
     "separator",
     "servers",
     "surface",
@@ -52,6 +55,8 @@ pub struct Settings {
     pub max_message_bytes: usize,
     /// The audit log.
     pub audit: AuditSettings,
+    /// How tools are ranked.
+    pub search: SearchSettings,
     servers: ByPattern<ServerOverrides>,
     tools: ByPattern<ByPattern<ToolOverrides>>,
     warnings: Vec<Diagnostic>,
@@ -80,6 +85,7 @@ impl Default for Settings {
             wrap_results: false,
             max_message_bytes: 64 << 20,
             audit: AuditSettings::default(),
+            search: SearchSettings::default(),
             servers: Vec::new(),
             tools: Vec::new(),
             warnings: Vec::new(),
@@ -140,6 +146,15 @@ impl Settings {
         matching(&self.tools, server).flatten().any(|(_, tool)| tool.always_listed == Some(true))
     }
 
+    /// Whether `max_result_tokens` could be set for some tool of `server`, or of any server.
+    pub fn shortens_any_result(&self, server: Option<&str>) -> bool {
+        let servers = self
+            .tools
+            .iter()
+            .filter(|(pattern, _)| server.is_none_or(|name| pattern.matches(name)));
+        servers.flat_map(|(_, tools)| tools).any(|(_, tool)| tool.max_result_tokens.is_some())
+    }
+
     /// `None` means that `reader` has recorded an error.
     fn read_field(
         &mut self,
@@ -162,6 +177,7 @@ impl Settings {
                     self.audit.read_field(reader, field, variables);
                 }
             }
+            "search" => self.search = SearchSettings::read(reader, field, variables),
             "servers" => self.servers = by_pattern(reader, field, ServerOverrides::read),
             "tools" => {
                 self.tools = by_pattern(reader, field, |reader, tools| {
@@ -221,7 +237,8 @@ fn file_path(
     match variables.path(reader.string(field)?) {
         Ok(path) if path != variables.folder => return Some(path),
         Ok(_) => {
-            reader.error(field.offset(), "`path` names no file", "name one, or remove the key")
+            let message = format!("{} names no file", quoted(field.key()));
+            reader.error(field.offset(), message, "name one, or remove the key");
         }
         Err(error) => reader.error(field.offset(), error.to_string(), error.help()),
     }

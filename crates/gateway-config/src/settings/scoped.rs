@@ -1,5 +1,6 @@
 //! Settings given per server or per tool, under patterns.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use gateway_policy::Pattern;
@@ -9,6 +10,7 @@ use super::present_fields;
 
 /// The most patterns in one object. They are tried one by one on every call.
 const MAX_PATTERNS: usize = 1000;
+const MAX_VERBOSE_FIELDS: usize = 100;
 /// One day.
 const MAX_TIMEOUT_MS: u64 = 86_400_000;
 const PROTOCOLS: [&str; 5] = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"];
@@ -63,6 +65,8 @@ scoped_settings! {
         start: Option<Start> = "start" => start,
         /// How long it may take to start.
         start_timeout: Option<Duration> = "start_timeout_ms" => milliseconds,
+        /// How long it may go unused before it is stopped.
+        idle_timeout: Option<Duration> = "idle_timeout_ms" => milliseconds,
         /// Who shares its process.
         isolation: Isolation = "isolation" => isolation,
         /// The MCP revision to speak to it, in place of negotiating one.
@@ -72,7 +76,6 @@ scoped_settings! {
 
 scoped_settings! {
     /// How one tool is treated. `None` leaves the choice to the gateway, or to the tool's hints.
-    #[derive(Copy)]
     ToolSettings, ToolOverrides {
         /// How long a call may take.
         timeout: Option<Duration> = "timeout_ms" => milliseconds,
@@ -82,6 +85,12 @@ scoped_settings! {
         idempotent: Option<bool> = "idempotent" => Reader::boolean,
         /// Whether the discovery surface lists it beside the gateway's own tools.
         always_listed: bool = "always_listed" => Reader::boolean,
+        /// Whether a call that lacks a required argument is refused before it reaches the server.
+        check_arguments: Option<bool> = "check_arguments" => Reader::boolean,
+        /// The size above which a result is shortened.
+        max_result_tokens: Option<usize> = "max_result_tokens" => tokens,
+        /// The JSON keys that a result over that size loses first.
+        verbose_fields: Option<Arc<[String]>> = "verbose_fields" => field_names,
     }
 }
 
@@ -121,6 +130,19 @@ fn protocol(reader: &mut Reader<'_>, node: &Node) -> Option<String> {
 
 fn milliseconds(reader: &mut Reader<'_>, node: &Node) -> Option<Duration> {
     reader.integer(node, 1..=MAX_TIMEOUT_MS).map(Duration::from_millis)
+}
+
+fn tokens(reader: &mut Reader<'_>, node: &Node) -> Option<usize> {
+    reader.integer(node, 1..=1 << 28)
+}
+
+fn field_names(reader: &mut Reader<'_>, node: &Node) -> Option<Arc<[String]>> {
+    let names = reader.list(node);
+    if let Some(excess) = names.get(MAX_VERBOSE_FIELDS) {
+        let message = format!("this list has more than {MAX_VERBOSE_FIELDS} names");
+        reader.error(excess.offset(), message, "name only the largest fields");
+    }
+    names.iter().map(|name| reader.string(name).map(str::to_owned)).collect()
 }
 
 /// Reads an object whose keys are patterns. Of two equally specific ones, the later ranks higher.

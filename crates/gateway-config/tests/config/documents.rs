@@ -3,7 +3,9 @@
 use std::path::Path;
 use std::time::Duration;
 
-use gateway_config::{Isolation, ServerFile, Settings, Source, Start, Surface, load_rules};
+use gateway_config::{
+    Fusion, Isolation, Model, ServerFile, Settings, Source, Start, Surface, load_rules,
+};
 use gateway_policy::Identity;
 
 use crate::{environment, source};
@@ -37,6 +39,13 @@ fn version_1_settings_keep_their_meaning() {
         (tool.read_only, tool.idempotent, tool.always_listed),
         (Some(true), Some(false), true)
     );
+    assert_eq!(settings.server("mail").idle_timeout, Some(Duration::from_secs(60)));
+    let (web, search) = (settings.tool("web", "get"), &settings.search);
+    assert_eq!((web.check_arguments, web.max_result_tokens), (Some(false), Some(500)));
+    assert_eq!(web.verbose_fields.as_deref(), Some(&["html".to_owned()][..]));
+    assert_eq!((search.fusion, search.dimensions), (Fusion::Score, 512));
+    assert_eq!(search.synonyms, [["sku", "product"]]);
+    assert_eq!(search.model, Some(Model::Folder("/project/minilm".into())));
 }
 
 #[test]

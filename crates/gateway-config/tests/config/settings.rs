@@ -50,6 +50,13 @@ fn the_most_specific_pattern_wins_field_by_field() {
 }
 
 #[test]
+fn synonyms_are_groups_or_keys_with_their_equals() {
+    let keyed = parse(r#"{"search": {"synonyms": {"sku": ["product", "货号"]}}}"#);
+    assert_eq!(keyed, parse(r#"{"search": {"synonyms": [["sku", "product", "货号"]]}}"#));
+    assert_eq!(keyed.search.synonyms.len(), 1);
+}
+
+#[test]
 fn looking_up_a_tool_does_not_allocate() {
     let settings = parse(PATTERNS);
     let allocations =
@@ -79,6 +86,12 @@ fn mistakes_are_refused_with_a_suggestion() {
         (r#"{"tools": {"a": {"b": {"timeout_ms": 0}}}}"#, "from 1 to"),
         (r#"{"tools": {"a": {"timeout_ms": 5}}}"#, "must be an object"),
         (r#"{"tools": {"db[12]": {}}}"#, "character classes"),
+        (r#"{"tools": {"a": {"b": {"verbose_fields": "html"}}}}"#, "in brackets"),
+        (r#"{"search": {"dimensions": 1024}}"#, "4096 or 512"),
+        (r#"{"search": {"model": "all-MiniLM-L6-v2"}}"#, "neither a name nor a folder"),
+        (r#"{"search": {"synonyms": ["sku", "product"]}}"#, "in brackets"),
+        (r#"{"search": {"synonyms": [["sku"]]}}"#, "2 to 64 members"),
+        (r#"{"search": {"synonyms": [["sku", "--"]]}}"#, "cannot be a synonym"),
     ] {
         let errors = Settings::parse(&source(text), &environment()).unwrap_err().to_string();
         assert!(errors.contains(part), "{errors}");

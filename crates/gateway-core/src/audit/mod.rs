@@ -71,6 +71,8 @@ pub struct AuditRecord<'a> {
     pub error_code: Option<&'a str>,
     /// How often the call was sent again.
     pub retries: u32,
+    /// Whether the result was shortened.
+    pub truncated: bool,
 }
 
 impl AuditRecord<'_> {
@@ -91,6 +93,9 @@ impl AuditRecord<'_> {
         }
         if self.retries > 0 {
             metadata.value("retries", self.retries);
+        }
+        if self.truncated {
+            metadata.value("truncated", true);
         }
         if let Some(args) = self.args {
             metadata.raw("args", args.raw());

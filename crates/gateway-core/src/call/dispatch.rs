@@ -1,12 +1,12 @@
 //! Sending an authorized call, and sending it again where that is safe.
 
-use gateway_policy::syntax::quoted;
 use gateway_proxy::wire::Reply;
 use gateway_proxy::{Call, Failure};
 
 use super::permit::Permit;
+use super::teach;
+use crate::Error;
 use crate::operation::Operation;
-use crate::{Error, ErrorCode};
 
 const MAX_RETRIES: u32 = 2;
 
@@ -17,9 +17,15 @@ pub(super) async fn send(
 ) -> Result<Reply, Error> {
     let name = &permit.slot().name;
     let failed = |failure: Failure| Error::of_server(name, &failure);
-    let lease = permit.slot().pool()?.lease(&operation.gateway.fleet, || operation.owner()).await;
+    let pool = permit.slot().pool()?;
+    let lease = pool.lease(&operation.gateway.fleet, || operation.owner()).await;
     let tool = lease.server.find(permit.tool()).await.map_err(failed)?;
-    let tool = tool.ok_or_else(|| not_found(permit))?;
+    pool.learn_from(&lease);
+    let tool = tool.ok_or_else(|| teach::no_such_tool(operation, name, permit.tool()))?;
+    permit.admits(&tool)?;
+    if permit.settings().check_arguments != Some(false) {
+        teach::require_arguments(&tool, &call.arguments)?;
+    }
     // Once the call may have run, no later failure may be reported as if it had not.
     let mut interrupted = None;
     loop {
@@ -41,11 +47,4 @@ pub(super) async fn send(
         }
         operation.retries += 1;
     }
-}
-
-fn not_found(permit: &Permit<'_>) -> Error {
-    let (server, tool) = (quoted(&permit.slot().name), quoted(permit.tool()));
-    let message =
-        format!("The server {server} has no tool {tool}. Call get_server_tools for the names.");
-    Error::new(ErrorCode::ToolNotFound, message)
 }

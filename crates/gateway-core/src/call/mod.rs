@@ -3,12 +3,13 @@
 mod dispatch;
 mod permit;
 mod resolve;
+mod teach;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use gateway_policy::syntax::quoted;
-use gateway_proxy::wire::{Json, Reply};
+use gateway_proxy::wire::{Era, Json, Reply};
 use gateway_proxy::{Call, Relayed};
 
 use self::permit::Permit;
@@ -25,12 +26,20 @@ pub(crate) enum Target<'a> {
     Exposed(&'a str),
 }
 
-/// Runs one call. `requested` is the caller's own timeout. The audit record is the operation's.
+/// What a caller asks of one call, beyond the call itself.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Terms {
+    pub(crate) timeout: Option<Duration>,
+    /// Refuse a tool that may change something.
+    pub(crate) read_only: bool,
+}
+
+/// Runs one call. The audit record is the operation's.
 pub(crate) async fn call_tool(
     operation: &mut Operation<'_>,
     target: Target<'_>,
     mut call: Call,
-    requested: Option<Duration>,
+    terms: Terms,
 ) -> Result<ToolReply, Error> {
     let snapshot = operation.gateway.snapshot.load_full();
     operation.args = Some(call.arguments.clone());
@@ -47,21 +56,27 @@ pub(crate) async fn call_tool(
             (server, tool)
         }
     };
-    let permit = Permit::authorize(&snapshot, principal, server, tool, operation)?;
+    let permit = Permit::authorize(&snapshot, principal, server, tool, terms, operation)?;
 
     // A long call must not keep alive the other servers of a snapshot that has been replaced.
     let redactor = snapshot.redactor.clone();
     drop(snapshot);
     redact_progress(&mut call, &redactor);
-    let allowed = permit.timeout(requested);
+    let allowed = permit.timeout();
     let deadline = operation.started + allowed;
     let reply = tokio::time::timeout_at(deadline, dispatch::send(&permit, &call, operation))
         .await
         .map_err(|_| timed_out(server, tool, allowed))??;
 
     let reply = redactor.results.reply(reply);
-    let relayed = Relayed::new(reply, call.era).map_err(|why| Error::of_server(server, &why))?;
+    let mut relayed =
+        Relayed::new(reply, call.era).map_err(|why| Error::of_server(server, &why))?;
     operation.tool_failed = relayed.is_error;
+    if let (Reply::Result(result), Some(pages)) = (&mut relayed.reply, &operation.gateway.pages)
+        && let Some(shortened) = pages.shorten(result, permit.settings(), || operation.origin())
+    {
+        (*result, operation.shortened) = (shortened, true);
+    }
     Ok(ToolReply(relayed))
 }
 
@@ -95,12 +110,19 @@ fn timed_out(server: &str, tool: &str, allowed: Duration) -> Error {
 pub struct ToolReply(Relayed);
 
 impl ToolReply {
+    /// One of the gateway's own results, which have nothing that differs between eras.
+    pub(crate) fn own(result: Json) -> Result<Self, Error> {
+        let relayed = Relayed::new(Reply::Result(result), Era::Modern);
+        relayed.map(Self).map_err(|why| Error::new(ErrorCode::InvalidResult, why.to_string()))
+    }
+
     /// Whether the server reported a failure, as a JSON-RPC error or with `isError`.
     pub fn is_error(&self) -> bool {
         self.0.is_error
     }
 
-    /// The result, or the JSON-RPC error, as the server wrote it but for known secrets.
+    /// The result, or the JSON-RPC error, as the server wrote it but for known secrets, and
+    /// for `max_result_tokens` where that is set.
     pub fn json(&self) -> &Json {
         let (Reply::Result(json) | Reply::Error(json)) = &self.0.reply;
         json

@@ -7,6 +7,7 @@ use gateway_policy::syntax::quoted;
 use gateway_proxy::Tool;
 
 use super::permit::DEFAULT_TIMEOUT;
+use super::teach;
 use crate::names::Match;
 use crate::slot::Slot;
 use crate::snapshot::Snapshot;
@@ -32,7 +33,7 @@ pub(super) async fn exposed_name(
         if known(slot).is_none() {
             let patience =
                 snapshot.settings.tool(&slot.name, "*").timeout.unwrap_or(DEFAULT_TIMEOUT);
-            obstacle = Box::pin(slot.tools(patience)).await.err().or(obstacle);
+            obstacle = Box::pin(slot.live_tools(patience)).await.err().or(obstacle);
         }
         match known(slot) {
             Some(Match { tool, listed: true }) => return Ok((slot.clone(), tool)),
@@ -52,5 +53,7 @@ pub(super) async fn exposed_name(
             "Use a name from tools/list."
         }
     };
-    Err(Error::new(ErrorCode::ToolNotFound, format!("Unknown tool {}. {advice}", quoted(name))))
+    let error =
+        Error::new(ErrorCode::ToolNotFound, format!("Unknown tool {}. {advice}", quoted(name)));
+    Err(teach::with_nearest_exposed(error, snapshot, principal, name))
 }

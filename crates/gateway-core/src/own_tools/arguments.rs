@@ -88,6 +88,12 @@ impl<'a> Arguments<'a> {
         })
     }
 
+    /// `max_schema_tokens`. Absent is no limit, and below zero is zero.
+    pub(super) fn token_budget(&self) -> Result<usize, Error> {
+        let tokens = self.integer("max_schema_tokens")?;
+        Ok(tokens.map_or(usize::MAX, |tokens| usize::try_from(tokens).unwrap_or(0)))
+    }
+
     /// An object, or a string that holds one. Absent is `{}`.
     pub(super) fn object(&self, name: &str) -> Result<Json, Error> {
         let object = self.typed(name, "an object", |value| {

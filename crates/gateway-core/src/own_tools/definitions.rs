@@ -4,11 +4,16 @@
 use gateway_proxy::wire::{Json, ObjectBuilder};
 use serde_json::json;
 
+use super::search::Detail;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum OwnTool {
     ListServers,
     GetServerTools,
+    SearchTools,
     ExecuteTool,
+    ExecuteReadTool,
+    ReadResult,
     GetGatewayStatus,
 }
 
@@ -24,13 +29,29 @@ pub(super) struct Definition {
     pub(super) example: &'static str,
 }
 
-impl OwnTool {
-    const ALL: [Self; 4] =
-        [Self::ListServers, Self::GetServerTools, Self::ExecuteTool, Self::GetGatewayStatus];
+const EXECUTE: Definition = Definition {
+    name: "execute_tool",
+    description: "Call any tool of a server.",
+    parameters: &[
+        ("server", "string", ""),
+        ("tool", "string", ""),
+        ("args", "object", ""),
+        ("timeout_ms", "integer", ""),
+    ],
+    required: &["server", "tool"],
+    example: r#"{"server": "NAME", "tool": "NAME", "args": {"ARGUMENT": "VALUE"}}"#,
+};
 
-    pub(crate) fn offered(debug: bool) -> impl Iterator<Item = Self> {
-        Self::ALL.into_iter().filter(move |tool| debug || *tool != Self::GetGatewayStatus)
-    }
+impl OwnTool {
+    pub(crate) const ALL: [Self; 7] = [
+        Self::ListServers,
+        Self::GetServerTools,
+        Self::SearchTools,
+        Self::ExecuteTool,
+        Self::ExecuteReadTool,
+        Self::ReadResult,
+        Self::GetGatewayStatus,
+    ];
 
     pub(crate) fn name(self) -> &'static str {
         self.definition().name
@@ -41,7 +62,7 @@ impl OwnTool {
             Self::ListServers => &Definition {
                 name: "list_servers",
                 description: "List the MCP servers you may use.",
-                parameters: &[("include_metadata", "boolean", "Add transport and address")],
+                parameters: &[("include_metadata", "boolean", "")],
                 required: &[],
                 example: r#"{"include_metadata": false}"#,
             },
@@ -52,22 +73,36 @@ impl OwnTool {
                     ("server", "string", ""),
                     ("names", "string", "Comma-separated"),
                     ("pattern", "string", "Such as get_*"),
-                    ("max_schema_tokens", "integer", "Token budget"),
+                    ("max_schema_tokens", "integer", ""),
                 ],
                 required: &["server"],
                 example: r#"{"server": "NAME", "pattern": "get_*"}"#,
             },
-            Self::ExecuteTool => &Definition {
-                name: "execute_tool",
-                description: "Call a server's tool and return its result.",
+            Self::SearchTools => &Definition {
+                name: "search_tools",
+                description: "Find tools on all servers by what you want to do. Start here.",
                 parameters: &[
+                    ("query", "string", ""),
                     ("server", "string", ""),
-                    ("tool", "string", ""),
-                    ("args", "object", "The tool's arguments"),
-                    ("timeout_ms", "integer", ""),
+                    ("limit", "integer", "Default 8"),
+                    ("detail", "string", ""),
+                    ("max_schema_tokens", "integer", ""),
                 ],
-                required: &["server", "tool"],
-                example: r#"{"server": "NAME", "tool": "NAME", "args": {"ARGUMENT": "VALUE"}}"#,
+                required: &["query"],
+                example: r#"{"query": "create an issue", "limit": 8, "detail": "full"}"#,
+            },
+            Self::ExecuteTool => &EXECUTE,
+            Self::ExecuteReadTool => &Definition {
+                name: "execute_read_tool",
+                description: "Call a tool that has readOnlyHint. Refuses others.",
+                ..EXECUTE
+            },
+            Self::ReadResult => &Definition {
+                name: "read_result",
+                description: "Read on in a truncated result.",
+                parameters: &[("continuation_token", "string", "")],
+                required: &["continuation_token"],
+                example: r#"{"continuation_token": "TOKEN"}"#,
             },
             Self::GetGatewayStatus => &Definition {
                 name: "get_gateway_status",
@@ -82,7 +117,7 @@ impl OwnTool {
     /// The entry in `tools/list`. `identified` says that the caller needs no `agent_id`.
     pub(crate) fn listing(self, identified: bool) -> Json {
         let definition = self.definition();
-        let agent = if identified { "Omit unless you were given one" } else { "Your agent name" };
+        let agent = if identified { "Omit unless given" } else { "Your agent name" };
         let mut properties = ObjectBuilder::default();
         for (name, kind, description) in
             [("agent_id", "string", agent)].iter().chain(definition.parameters)
@@ -95,6 +130,9 @@ impl OwnTool {
             // Some clients read an object without properties as one that must stay empty.
             if *kind == "object" {
                 property.value("additionalProperties", true);
+            }
+            if *name == "detail" {
+                property.value("enum", Detail::NAMED.map(|(name, _)| name).as_slice());
             }
             properties.raw(name, property.build().raw());
         }

@@ -1,4 +1,4 @@
-//! `execute_tool`.
+//! `execute_tool` and `execute_read_tool`.
 
 use std::time::Duration;
 
@@ -8,7 +8,7 @@ use gateway_proxy::wire::{Json, ObjectBuilder, Raw, Reply};
 use super::arguments::Arguments;
 use super::{Answer, result};
 use crate::Error;
-use crate::call::{Target, call_tool};
+use crate::call::{Target, Terms, call_tool};
 use crate::operation::Operation;
 
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
@@ -17,6 +17,7 @@ pub(super) async fn run(
     operation: &mut Operation<'_>,
     arguments: &Arguments<'_>,
     mut call: Call,
+    read_only: bool,
 ) -> Result<Answer, Error> {
     let (server, tool) = (arguments.required_text("server")?, arguments.required_text("tool")?);
     call.arguments = arguments.object("args")?;
@@ -27,7 +28,7 @@ pub(super) async fn run(
     };
     let wrap = operation.gateway.snapshot.load().settings.wrap_results;
     let target = Target::Tool { server: &server, tool: &tool };
-    let reply = call_tool(operation, target, call, timeout).await?;
+    let reply = call_tool(operation, target, call, Terms { timeout, read_only }).await?;
     let is_error = reply.is_error();
     Ok(match reply.into_reply() {
         Reply::Result(inner) if wrap => {

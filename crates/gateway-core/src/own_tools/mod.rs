@@ -3,6 +3,7 @@
 mod arguments;
 mod definitions;
 mod execute;
+mod search;
 mod server_tools;
 mod tokens;
 
@@ -12,7 +13,7 @@ use gateway_proxy::{Call, State};
 
 use self::arguments::Arguments;
 use crate::operation::Operation;
-use crate::{Error, ServerInfo, Status, catalog};
+use crate::{Error, ServerInfo, Status, catalog, shorten};
 
 /// What one of these tools answers with.
 pub(crate) enum Answer {
@@ -33,7 +34,15 @@ impl OwnTool {
         operation.claim = arguments.text("agent_id")?.map(Into::into);
         arguments.check_names()?;
         let payload = match self {
-            Self::ExecuteTool => return execute::run(operation, &arguments, call).await,
+            Self::ExecuteTool | Self::ExecuteReadTool => {
+                let read_only = self == Self::ExecuteReadTool;
+                return execute::run(operation, &arguments, call, read_only).await;
+            }
+            Self::ReadResult => {
+                let token = arguments.required_text("continuation_token")?;
+                return shorten::read_on(operation, &token).map(Answer::Own);
+            }
+            Self::SearchTools => Box::pin(search::run(operation, &arguments)).await?,
             Self::ListServers => {
                 let detailed = arguments.flag("include_metadata")?;
                 let servers = catalog::servers(operation)?;
@@ -85,9 +94,9 @@ fn result(payload: &Json, is_error: bool) -> Json {
 
 /// A `content` array of one text block.
 pub(crate) fn text_content(text: &str) -> Json {
-    Json::array([ObjectBuilder::default()
-        .string("type", "text")
-        .string("text", text)
-        .build()
-        .raw()])
+    Json::array([text_block(text).raw()])
+}
+
+pub(crate) fn text_block(text: &str) -> Json {
+    ObjectBuilder::default().string("type", "text").string("text", text).build()
 }

@@ -19,10 +19,9 @@ pub(super) async fn run(
 ) -> Result<Json, Error> {
     let server = arguments.required_text("server")?;
     let (names, pattern) = (names(arguments)?, pattern(arguments)?);
-    let budget = arguments.integer("max_schema_tokens")?;
-    let budget = budget.map_or(usize::MAX, |tokens| usize::try_from(tokens).unwrap_or(0));
+    let budget = arguments.token_budget()?;
 
-    let offer = catalog::server_tools(operation, &server).await?;
+    let offer = catalog::server_tools(operation, &server, false).await?;
     let wanted = offer.tools.iter().filter(|tool| {
         (names.is_empty() || names.contains(tool.name()))
             && pattern.as_ref().is_none_or(|pattern| pattern.matches(tool.name()))

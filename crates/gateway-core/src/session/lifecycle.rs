@@ -6,7 +6,6 @@ use serde_json::json;
 
 use super::Session;
 use super::request::{INVALID_PARAMS, Request, server_info, supported_versions};
-use super::surface::Surface;
 
 const METHOD_NOT_FOUND: i64 = -32601;
 
@@ -53,17 +52,8 @@ impl Session {
         let mut result = ObjectBuilder::default();
         result.value("capabilities", json!({"tools": {"listChanged": true}}));
         let snapshot = self.gateway.snapshot.load();
-        if self.surface(&snapshot) == Surface::Discovery {
-            let identity = match self.principal(&snapshot) {
-                Ok(_) => "Omit agent_id unless you were given one.",
-                Err(_) => "Pass the agent name you were given as agent_id in every call.",
-            };
-            let steps = "This gateway leads to other MCP servers. To use one: list_servers, then \
-                         get_server_tools for its definitions, then execute_tool.";
-            result.string(
-                "instructions",
-                &format!("{steps} {identity} If a call is denied, tell the user."),
-            );
+        if let Some(text) = self.view(&snapshot).instructions(self.principal(&snapshot).is_ok()) {
+            result.string("instructions", &text);
         }
         result
     }

@@ -1,7 +1,6 @@
 //! `tools/list` and `tools/call` on each of the three surfaces.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures_util::future::join_all;
 use gateway_policy::Principal;
@@ -11,26 +10,20 @@ use gateway_proxy::wire::{Era, Json, Message, ObjectBuilder, Reply};
 use super::Session;
 use super::calls::MAX_IN_FLIGHT;
 use super::request::{INVALID_PARAMS, Request};
-use crate::call::{Target, call_tool};
-use crate::catalog::{self, ONE_SERVER_PATIENCE};
+use crate::call::{Target, Terms, call_tool};
+use crate::catalog::{MANY_SERVERS_PATIENCE, ONE_SERVER_PATIENCE};
 use crate::operation::Operation;
 use crate::own_tools::{Answer, OwnTool};
-use crate::slot::Slot;
 use crate::snapshot::Snapshot;
+use crate::view::{Surface, View};
 use crate::{Error, ErrorCode};
 
-/// How long a start holds up a list that has other servers in it. A later one is announced.
-const MANY_SERVERS_PATIENCE: Duration = Duration::from_secs(5);
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Surface<'a> {
-    Discovery,
-    Direct,
-    OneServer(&'a str),
-}
-
 impl Session {
-    pub(super) fn surface(&self, snapshot: &Snapshot) -> Surface<'_> {
+    pub(super) fn view<'a>(&'a self, snapshot: &'a Snapshot) -> View<'a> {
+        View { snapshot, surface: self.surface(snapshot), debug: self.options.debug }
+    }
+
+    fn surface(&self, snapshot: &Snapshot) -> Surface<'_> {
         match (&self.options.server, snapshot.settings.surface) {
             (Some(server), _) => Surface::OneServer(server),
             (None, gateway_config::Surface::Direct) => Surface::Direct,
@@ -72,53 +65,19 @@ impl Session {
             }
             (_, Ok(principal)) => {
                 // A server that is down is left out, or keeps the tools that it had.
-                let servers = self.listed_servers(&snapshot, principal);
+                let servers = self.view(&snapshot).servers(principal).collect::<Vec<_>>();
                 join_all(servers.iter().map(|slot| slot.tools(MANY_SERVERS_PATIENCE))).await;
             }
         }
         // The rules may have changed during the wait, and that change has been announced already.
         let snapshot = self.gateway.snapshot.load();
         self.remember_listing(&snapshot);
-        Ok(snapshot.redactor.results.json(self.listing(&snapshot, era)))
-    }
-
-    /// The servers whose tools can appear in this client's list.
-    pub(super) fn listed_servers<'s>(
-        &self,
-        snapshot: &'s Snapshot,
-        principal: Principal<'s>,
-    ) -> Vec<&'s Arc<Slot>> {
-        let surface = self.surface(snapshot);
-        let listed = |slot: &&Arc<Slot>| match surface {
-            Surface::Discovery => snapshot.settings.lists_any_tool(&slot.name),
-            Surface::Direct => true,
-            Surface::OneServer(server) => slot.name == server,
-        };
-        snapshot.visible_to(principal).filter(listed).collect()
+        Ok(self.listing(&snapshot, era))
     }
 
     /// The client's list from what is known now, without waiting.
     pub(super) fn listing(&self, snapshot: &Snapshot, era: Era) -> Json {
-        let (surface, principal) = (self.surface(snapshot), self.principal(snapshot).ok());
-        let own = OwnTool::offered(self.options.debug).filter(|_| surface == Surface::Discovery);
-        let mut listed: Vec<_> = own.map(|tool| tool.listing(principal.is_some())).collect();
-        let Some(principal) = principal else { return Json::array(listed.iter().map(Json::raw)) };
-        for slot in self.listed_servers(snapshot, principal) {
-            let tools = slot.known_tools().unwrap_or_default();
-            for tool in catalog::allowed(slot, &tools, principal) {
-                let name = match surface {
-                    Surface::OneServer(_) => tool.name().to_owned(),
-                    Surface::Discovery
-                        if !snapshot.settings.tool(&slot.name, tool.name()).always_listed =>
-                    {
-                        continue;
-                    }
-                    _ => slot.names.exposed(tool.name()),
-                };
-                listed.push(tool.listed_as(&name, era));
-            }
-        }
-        Json::array(listed.iter().map(Json::raw))
+        self.view(snapshot).listing(self.principal(snapshot).ok(), era)
     }
 
     pub(super) async fn call_tool(&self, request: Request) -> Reply {
@@ -129,18 +88,16 @@ impl Session {
             let error = Error::new(ErrorCode::InvalidArguments, message);
             return self.refuse("tools/call", error).to_rpc_error(Some(INVALID_PARAMS));
         };
-        let surface = self.surface(&self.gateway.snapshot.load());
-        let own = OwnTool::offered(self.options.debug)
-            .find(|own| surface == Surface::Discovery && own.name() == name);
+        let own = self.view(&self.gateway.snapshot.load()).own_tool(&name);
         let mut operation = self.operation(own.map_or("tools/call", OwnTool::name));
         let answer = if let Some(own) = own {
             own.run(&mut operation, call).await
         } else {
-            let target = match surface {
-                Surface::OneServer(server) => Target::Tool { server, tool: &name },
-                _ => Target::Exposed(&name),
+            let target = match &self.options.server {
+                Some(server) => Target::Tool { server, tool: &name },
+                None => Target::Exposed(&name),
             };
-            let reply = call_tool(&mut operation, target, call, None).await;
+            let reply = call_tool(&mut operation, target, call, Terms::default()).await;
             reply.map(|reply| Answer::Relayed(reply.into_reply()))
         };
         match operation.finish(answer) {
