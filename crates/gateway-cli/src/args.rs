@@ -10,12 +10,14 @@ Examples:
   agent-mcp-gateway demo                       See it work, with no set-up
   agent-mcp-gateway --init                     Write files to start from
   agent-mcp-gateway --agent backend            Serve one agent over stdio
+  agent-mcp-gateway search 'who changed this'  Find a tool as an agent would
   agent-mcp-gateway call repo list_dir '{\"path\": \"src\"}'
 
 Variables:
   GATEWAY_MCP_CONFIG, GATEWAY_RULES, GATEWAY_SETTINGS   The three files
   GATEWAY_DEFAULT_AGENT   The agent for calls that name none
   GATEWAY_AUDIT_LOG       Default: ~/.cache/agent-mcp-gateway/logs/audit.jsonl
+  GATEWAY_STATE_DIR       Default: ~/.local/state/agent-mcp-gateway
   GATEWAY_INIT_STRATEGY   eager (default) or lazy
   GATEWAY_DEBUG           true, 1 or yes: as --debug";
 
@@ -76,6 +78,14 @@ pub(crate) enum Command {
     },
     /// Call one tool, under the rules and into the audit log. Exits 1 if it is refused or fails
     Call(CallArgs),
+    /// Find the tools for a task, as search_tools does. Exits 1 if none matches
+    Search(SearchArgs),
+    /// Show each agent's context with and without the gateway. Exits 1 if a server is down
+    Tokens {
+        /// Print the table as JSON
+        #[arg(long)]
+        json: bool,
+    },
     /// Run the gateway over the current folder, and show what it does
     Demo,
 }
@@ -90,6 +100,28 @@ pub(crate) struct CallArgs {
     #[arg(default_value = "{}")]
     pub(crate) arguments: String,
     /// Print the whole result as JSON, not just its text
+    #[arg(long)]
+    pub(crate) json: bool,
+}
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct SearchArgs {
+    /// What the tool should do, in English or Chinese
+    #[arg(required_unless_present = "eval")]
+    pub(crate) query: Vec<String>,
+    /// Search this server alone
+    #[arg(long, value_name = "NAME")]
+    pub(crate) server: Option<String>,
+    /// The most tools to show
+    #[arg(long, value_name = "N", default_value_t = 8)]
+    pub(crate) limit: usize,
+    /// Show each signal's share of each score, and the words that matched
+    #[arg(long)]
+    pub(crate) explain: bool,
+    /// Measure the ranking on the catalog and labelled queries in this folder
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["query", "server", "limit", "explain"])]
+    pub(crate) eval: Option<PathBuf>,
+    /// Print JSON
     #[arg(long)]
     pub(crate) json: bool,
 }

@@ -7,6 +7,7 @@
 mod args;
 mod commands;
 mod log;
+mod model;
 mod setup;
 mod signals;
 mod stdio;
@@ -54,6 +55,14 @@ fn run(args: Args, setup: Setup, log: &Log) -> anyhow::Result<ExitCode> {
                 commands::tools::run(&setup, server.or(args.server), json, log).await
             }
             Some(Command::Call(call)) => commands::call::run(&setup, call, log).await,
+            Some(Command::Search(mut search)) => match &search.eval {
+                Some(folder) => commands::eval::run(&setup, folder, search.json),
+                None => {
+                    search.server = search.server.or(args.server);
+                    commands::search::run(&setup, search, log).await
+                }
+            },
+            Some(Command::Tokens { json }) => commands::tokens::run(&setup, json, log).await,
             Some(Command::Demo) => commands::demo::run(setup.environment).await,
         }
     });

@@ -4,8 +4,8 @@ use std::io::{self, IsTerminal as _, Read as _, Write as _};
 use std::process::ExitCode;
 
 use anyhow::{Context as _, ensure};
-use gateway_core::Json;
 use gateway_core::proxy::wire::{ObjectBuilder, Raw, Reply};
+use gateway_core::{Error, Json};
 
 use super::{exit_code, printable};
 use crate::args::CallArgs;
@@ -16,7 +16,7 @@ const MAX_STDIN_BYTES: u64 = 64 << 20;
 
 pub(crate) async fn run(setup: &Setup, call: CallArgs, log: &Log) -> anyhow::Result<ExitCode> {
     let arguments = arguments(call.arguments)?;
-    let gateway = setup.start_briefly(log)?;
+    let gateway = setup.start_briefly(setup.configuration(), log)?;
     let outcome = gateway.call(&setup.caller(), &call.server, &call.tool, arguments).await;
     gateway.shutdown().await;
 
@@ -28,10 +28,7 @@ pub(crate) async fn run(setup: &Setup, call: CallArgs, log: &Log) -> anyhow::Res
             ObjectBuilder::default().raw("error", error.raw()).build().to_string()
         }
         (Err(error), true) => error.to_json().to_string(),
-        (Err(error), false) => format!(
-            "{error}{}",
-            error.rule().map(|rule| format!("\nrule: {rule}")).unwrap_or_default()
-        ),
+        (Err(error), false) => explained(&error),
     };
     let ending = if text.ends_with('\n') { "" } else { "\n" };
     if succeeded || call.json {
@@ -55,6 +52,13 @@ fn arguments(mut text: String) -> anyhow::Result<Json> {
     serde_json::from_str::<&serde_json::value::RawValue>(text)
         .context(r#"the arguments must be a JSON object, such as '{"path": "src"}'"#)?;
     Ok(Json::parse(text.to_owned())?)
+}
+
+fn explained(error: &Error) -> String {
+    let rule = error.rule().map(|rule| format!("rule: {rule}"));
+    let schema = error.details().and_then(|details| details.raw().get("inputSchema"));
+    let schema = schema.map(|schema| format!("inputSchema: {}", schema.as_str()));
+    [Some(error.to_string()), rule, schema].into_iter().flatten().collect::<Vec<_>>().join("\n")
 }
 
 /// The text blocks as they are, a note for each other block, or else the structured content.

@@ -40,7 +40,7 @@ pub(crate) async fn run(environment: Environment) -> anyhow::Result<ExitCode> {
     shown?;
     served?;
 
-    writeln!(out, "\n5. The audit log has a line for each of those steps.\n")?;
+    writeln!(out, "\n6. The audit log has a line for each of those steps.\n")?;
     for line in std::fs::read_to_string(&log)?.lines() {
         writeln!(out, "   {line}")?;
     }
@@ -66,7 +66,12 @@ async fn tour(mut client: Client, out: &mut impl Write) -> anyhow::Result<()> {
     let tools = client.call(out, "get_server_tools", json!({"server": "repo"})).await?;
     show_tools(out, &tools)?;
 
-    writeln!(out, "\n3. An allowed call returns the server's own result.\n")?;
+    writeln!(out, "\n3. Or it says what it wants, and gets only the definitions that fit.\n")?;
+    let query = json!({"query": "who changed this", "limit": 1});
+    let found = client.call(out, "search_tools", query).await?;
+    show_tools(out, &found)?;
+
+    writeln!(out, "\n4. An allowed call returns the server's own result.\n")?;
     let listing = client
         .call(out, "execute_tool", json!({"server": "repo", "tool": "list_dir", "args": {}}))
         .await?;
@@ -79,7 +84,7 @@ async fn tour(mut client: Client, out: &mut impl Write) -> anyhow::Result<()> {
     let more = if entries.len() > names.len() { " …" } else { "" };
     writeln!(out, "   {} entries: {}{more}", entries.len(), names.join("  "))?;
 
-    writeln!(out, "\n4. A denied call never reaches the server, and the answer names the rule.\n")?;
+    writeln!(out, "\n5. A denied call never reaches the server, and the answer names the rule.\n")?;
     let call = json!({"server": "repo", "tool": "read_file", "args": {"path": ".env"}});
     let refusal = client.call(out, "execute_tool", call).await?;
     let error = refusal.get("error").context("the call was not refused")?;

@@ -2,12 +2,20 @@
 
 pub(crate) mod call;
 pub(crate) mod demo;
+pub(crate) mod eval;
 pub(crate) mod init;
+pub(crate) mod search;
 pub(crate) mod serve;
+pub(crate) mod tokens;
 pub(crate) mod tools;
 pub(crate) mod validate;
 
 use std::process::ExitCode;
+
+use gateway_core::Tool;
+use gateway_core::proxy::wire::Raw;
+
+const DESCRIPTION_WIDTH: usize = 80;
 
 fn exit_code(succeeded: bool) -> ExitCode {
     if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE }
@@ -24,4 +32,16 @@ fn first_line(text: &str, width: usize) -> String {
     let line = printable(text.trim_start().lines().next().unwrap_or_default());
     let ellipsis = line.chars().nth(width).map(|_| '…');
     line.chars().take(width).chain(ellipsis).collect()
+}
+
+/// A line for each server's name and tool, with the descriptions in one column.
+fn tool_lines<'a>(tools: impl Iterator<Item = (&'a str, &'a Tool)>) -> Vec<String> {
+    let columns = tools.map(|(server, tool)| {
+        let description = tool.definition().raw().get("description").and_then(Raw::string);
+        let description = first_line(&description.unwrap_or_default(), DESCRIPTION_WIDTH);
+        (first_line(&format!("{server} {}", tool.name()), 200), description)
+    });
+    let columns: Vec<_> = columns.collect();
+    let width = columns.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0);
+    columns.iter().map(|(name, description)| format!("{name:width$}  {description}")).collect()
 }

@@ -9,6 +9,7 @@ use tracing::{error, info, warn};
 
 use super::exit_code;
 use crate::log::Log;
+use crate::model::Model;
 use crate::setup::Setup;
 use crate::signals::{Signal, Signals};
 use crate::stdio;
@@ -31,6 +32,7 @@ pub(crate) async fn run(
     if let Err(problem) = checked {
         error!("{problem}\nNothing is granted until this is mended.");
     }
+    let model = Model::chosen(&setup, &configuration);
     let builder = setup.builder(configuration, audit).lazy(is_lazy(&setup)).watch(true);
     if builder.is_own_descendant() {
         bail!(
@@ -46,6 +48,11 @@ pub(crate) async fn run(
     let (input, output, _restore) = stdio::open()?;
     let gateway = builder.start();
     log.redact_with(&gateway);
+    match model {
+        Ok(Some(model)) => model.load_in_background(gateway.clone()),
+        Ok(None) => {}
+        Err(why) => warn!("search goes on by words alone: {why}"),
+    }
     if io::stdin().is_terminal() {
         info!("Waiting for MCP messages on stdin. Ctrl+C stops; --help lists the commands.");
     }

@@ -5,14 +5,12 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use futures_util::future::join_all;
-use gateway_core::proxy::wire::{ObjectBuilder, Raw};
+use gateway_core::proxy::wire::ObjectBuilder;
 use gateway_core::{Error, Gateway, Json, Tool};
 
-use super::{exit_code, first_line, printable};
+use super::{exit_code, printable, tool_lines};
 use crate::log::Log;
 use crate::setup::Setup;
-
-const DESCRIPTION_WIDTH: usize = 80;
 
 /// Each allowed tool with its server's name, and what went wrong.
 type Found = (Vec<(String, Arc<Tool>)>, Vec<Error>);
@@ -23,7 +21,7 @@ pub(crate) async fn run(
     json: bool,
     log: &Log,
 ) -> anyhow::Result<ExitCode> {
-    let gateway = setup.start_briefly(log)?;
+    let gateway = setup.start_briefly(setup.configuration(), log)?;
     let (tools, errors) = find(setup, &gateway, server).await;
     gateway.shutdown().await;
 
@@ -42,18 +40,8 @@ pub(crate) async fn run(
         report.raw("tools", Json::array(tools.iter().map(Json::raw)).raw());
         writeln!(out, "{}", report.raw("errors", Json::array(failures).raw()).build())?;
     } else {
-        let names: Vec<_> = tools
-            .iter()
-            .map(|(server, tool)| first_line(&format!("{server} {}", tool.name()), 200))
-            .collect();
-        let width = names.iter().map(|name| name.chars().count()).max().unwrap_or(0);
-        for (name, (_, tool)) in names.iter().zip(&tools) {
-            let description = tool.definition().raw().get("description").and_then(Raw::string);
-            writeln!(
-                out,
-                "{name:width$}  {}",
-                first_line(&description.unwrap_or_default(), DESCRIPTION_WIDTH)
-            )?;
+        for line in tool_lines(tools.iter().map(|(server, tool)| (server.as_str(), &**tool))) {
+            writeln!(out, "{line}")?;
         }
         for error in &errors {
             writeln!(io::stderr(), "{}", printable(&error.to_string()))?;
@@ -74,7 +62,7 @@ async fn find(setup: &Setup, gateway: &Gateway, server: Option<String>) -> Found
             Err(error) => return (Vec::new(), vec![error]),
         },
     };
-    let lists = join_all(servers.iter().map(|server| gateway.tools(&caller, server))).await;
+    let lists = join_all(servers.iter().map(|server| gateway.live_tools(&caller, server))).await;
     let mut found = Found::default();
     for (server, list) in servers.iter().zip(lists) {
         match list {
