@@ -6,7 +6,9 @@ const PROGRESS_TOKEN = "peers";
 
 interface Connected {
   listTools(): Promise<{ tools: unknown[] }>;
-  callTool(params: Omit<Call, "progress"> & { _meta?: { progressToken: string } }): Promise<unknown>;
+  callTool(
+    params: Omit<Call, "progress"> & { _meta?: { progressToken: string } },
+  ): Promise<unknown>;
   close(): Promise<void>;
 }
 

@@ -12,7 +12,9 @@ import { main, type Plan } from "./driver.ts";
 function transportTo(server: Plan["server"]): Transport {
   if ("command" in server) return new StdioClientTransport(server);
   const url = new URL(server.url);
-  return server.type === "sse" ? new SSEClientTransport(url) : new StreamableHTTPClientTransport(url);
+  return server.type === "sse"
+    ? new SSEClientTransport(url)
+    : new StreamableHTTPClientTransport(url);
 }
 
 await main(async ({ server, calls }) => {

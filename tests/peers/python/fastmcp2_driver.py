@@ -17,7 +17,10 @@ async def follow(plan: Plan) -> Transcript:
             on_progress = seen.on_progress if call["progress"] else None
             try:
                 result = await client.call_tool(
-                    call["name"], call["arguments"], progress_handler=on_progress, raise_on_error=False
+                    call["name"],
+                    call["arguments"],
+                    progress_handler=on_progress,
+                    raise_on_error=False,
                 )
                 seen.answers.append(answer(result))
             except McpError as error:

@@ -10,14 +10,19 @@ from fastmcp_answer import answer
 
 async def follow(plan: Plan) -> Transcript:
     seen = Transcript()
-    async with Client(StdioTransport(**plan["server"], keep_alive=False), mode=plan["era"]) as client:
+    async with Client(
+        StdioTransport(**plan["server"], keep_alive=False), mode=plan["era"]
+    ) as client:
         seen.protocol = client.protocol_version
         await client.list_tools()
         for call in plan["calls"]:
             on_progress = seen.on_progress if call["progress"] else None
             try:
                 result = await client.call_tool(
-                    call["name"], call["arguments"], progress_handler=on_progress, raise_on_error=False
+                    call["name"],
+                    call["arguments"],
+                    progress_handler=on_progress,
+                    raise_on_error=False,
                 )
                 seen.answers.append(answer(result))
             except MCPError as error:
