@@ -85,6 +85,24 @@ fn a_model_is_downloaded_once_with_progress() {
 }
 
 #[test]
+fn an_offline_hub_uses_only_what_is_on_disk() {
+    let (model, cache) = (tiny_model(), tempfile::tempdir().unwrap());
+    let (url, requests) = serve(model.path(), None);
+    let online = Hub::new(cache.path()).with_endpoint(&url);
+    let load = || SentenceModel::from_hub("acme/tiny", &online.clone().offline(), |_| {});
+
+    assert!(load().unwrap_err().to_string().starts_with("acme/tiny is not on disk"));
+    assert_eq!((requests.try_iter().count(), fs::read_dir(&cache).unwrap().count()), (0, 0));
+
+    let weights = online.fetch("acme/tiny", |_| {}).unwrap().join("model.safetensors");
+    requests.try_iter().for_each(drop);
+    assert_eq!(load().unwrap().dimensions(), 8);
+    fs::remove_file(&weights).unwrap();
+    assert!(matches!(load(), Err(ModelError::Offline { path, .. }) if path == weights));
+    assert_eq!(requests.try_iter().count(), 0);
+}
+
+#[test]
 fn a_broken_transfer_is_an_error_and_the_next_try_finishes() {
     let (model, cache) = (tiny_model(), tempfile::tempdir().unwrap());
     let hub = Hub::new(cache.path()).with_endpoint(&serve(model.path(), Some("safetensors")).0);

@@ -36,6 +36,18 @@ pub enum ModelError {
         /// What went wrong, with its causes.
         reason: String,
     },
+    /// The hub is [offline](super::Hub::offline), and its folder lacks the model or part of it.
+    #[error(
+        "{name} is not on disk ({} is missing) and downloads are off; allow one download, or copy \
+         the model's files there",
+        path.display()
+    )]
+    Offline {
+        /// The model.
+        name: String,
+        /// The first file that is missing.
+        path: PathBuf,
+    },
     /// A file or folder cannot be read or written.
     #[error("{}: {error}", path.display())]
     Io {

@@ -26,6 +26,7 @@ pub struct Hub {
     token: Option<String>,
     timeout: Duration,
     system_proxy: bool,
+    offline: bool,
 }
 
 /// How far the download of one file has come.
@@ -49,6 +50,7 @@ impl Hub {
             token: None,
             timeout: Duration::from_secs(60),
             system_proxy: false,
+            offline: false,
         }
     }
 
@@ -80,12 +82,20 @@ impl Hub {
         self
     }
 
+    /// Uses only the models already in the folder: nothing is requested, and nothing is written.
+    #[must_use]
+    pub fn offline(mut self) -> Self {
+        self.offline = true;
+        self
+    }
+
     /// Downloads whatever the folder lacks of the model `owner/name`, and returns its folder.
     ///
     /// # Errors
     ///
     /// The name is malformed, the download fails, or the model is of an unsupported kind, which
-    /// is found out before its weights are fetched.
+    /// is found out before its weights are fetched. An [offline](Self::offline) hub names the first
+    /// file that is not there.
     pub fn fetch(
         &self,
         name: &str,
@@ -96,8 +106,12 @@ impl Hub {
             return Err(ModelError::Name { name: name.into() });
         };
         let folder = self.folder.join(owner).join(model);
-        if [CONFIG, TOKENIZER, WEIGHTS].iter().all(|file| folder.join(file).is_file()) {
+        let needed = [CONFIG, TOKENIZER, WEIGHTS].map(|file| folder.join(file));
+        let Some(path) = needed.into_iter().find(|path| !path.is_file()) else {
             return Ok(folder);
+        };
+        if self.offline {
+            return Err(ModelError::Offline { name: name.into(), path });
         }
         // The blocking client must not run on a thread of an async runtime, as the caller's may be.
         std::thread::scope(|scope| {
