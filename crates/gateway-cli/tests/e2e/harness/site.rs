@@ -131,6 +131,7 @@ impl Site {
             ("HOME", self.home()),
             ("GATEWAY_STATE_DIR", self.root.join("state")),
             ("GATEWAY_AUDIT_LOG", self.audit_path()),
+            ("HF_HUB_OFFLINE", "1".into()),
         ])
     }
 
