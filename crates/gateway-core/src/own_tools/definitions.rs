@@ -146,7 +146,8 @@ impl OwnTool {
         tool.raw("inputSchema", schema.build().raw());
         if self == Self::ListServers {
             // With this mark FastMCP's client gives its callers the bare list as `data`.
-            let list = json!({"result": {"type": "array", "items": {"type": "object"}}});
+            // FastMCP 2 would turn each item typed `object` into an empty dataclass.
+            let list = json!({"result": {"type": "array", "items": {}}});
             tool.value(
                 "outputSchema",
                 json!({"type": "object", "properties": list, "x-fastmcp-wrap-result": true}),
