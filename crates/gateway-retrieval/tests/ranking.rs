@@ -83,6 +83,33 @@ fn chinese_finds_english_tools_and_the_reverse() {
 }
 
 #[test]
+fn traditional_chinese_is_read_as_simplified() {
+    assert_first("提交記錄", "repo.log");
+    assert_first("幫我給當前網頁截個圖", "browser.take_screenshot");
+    assert_first("明天天氣怎麼樣", "maps.tianqi");
+}
+
+#[test]
+fn the_words_of_an_argument_do_not_outweigh_the_wish() {
+    assert_first("post a message saying merge the pull request", "chat.post_message");
+    assert_first("read src/browser/screenshot.rs", "repo.read_file");
+}
+
+#[test]
+fn a_deprecated_tool_and_an_unasked_action_give_way() {
+    let first = |tools: [(&str, &str); 2], query| {
+        let tools = tools.map(|(name, description)| Document::new("s", name, description));
+        let index = Index::build(tools, &Options::default()).unwrap();
+        index.search(query, 1, &|_| true).unwrap()[0].document
+    };
+    let readers =
+        [("read_one", "Read a whole file. DEPRECATED."), ("read_two", "Read a whole file. Fast.")];
+    assert_eq!(first(readers, "read a file"), 1);
+    let jobs = [("kill_job", "For a job."), ("view_job", "For a job.")];
+    assert_eq!((first(jobs, "job"), first(jobs, "terminate the job")), (1, 0));
+}
+
+#[test]
 fn parameters_are_searched() {
     assert_first("flac", "media.convert");
 }
@@ -177,6 +204,17 @@ fn empty_and_oversized_queries_are_errors() {
     let bytes = MAX_QUERY_BYTES + 1;
     assert_eq!(index.search(&"x".repeat(bytes), 8, &|_| true), Err(QueryError::TooLong { bytes }));
     assert_eq!(index.search(&"x".repeat(MAX_QUERY_BYTES), 8, &|_| true), Ok(Vec::new()));
+}
+
+#[test]
+fn hostile_queries_of_the_greatest_length_are_answered() {
+    let index = Index::build(catalog(), &Options::default()).unwrap();
+    let pieces = ["\"", "' ", " saying . ", "SELECT ", "a/b-", "aB", "#@", "\u{FDFA}", "\u{301}"];
+    for piece in pieces.into_iter().chain(["\u{202E}\0", "提交記", "delete ", "(.*)+", "called "])
+    {
+        let hits = index.explain(&piece.repeat(MAX_QUERY_BYTES / piece.len()), 8, &|_| true);
+        assert!(hits.unwrap().iter().all(|hit| hit.score.is_finite()), "{piece}");
+    }
 }
 
 #[test]

@@ -64,7 +64,7 @@ impl Corpus {
 }
 
 /// How many words a token is worth. A Chinese word has about two characters.
-fn words(token: &Token) -> f32 {
+pub(super) fn words(token: &Token) -> f32 {
     match token.kind {
         TokenKind::Word if !token.stop => 1.0,
         TokenKind::Ideograph if !token.stop => 0.5,

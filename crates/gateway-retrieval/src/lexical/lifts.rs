@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::postings::{Postings, Rows};
 use super::query::Query;
 use crate::Document;
-use crate::text::{Term, TokenKind, Vocabulary};
+use crate::text::{Term, TokenKind, Vocabulary, prefix};
 
 const NAMED_SERVER: f32 = 1.15;
 const NAMED_INSTANCE: f32 = 1.25;
@@ -13,17 +13,26 @@ const UNNAMED_INSTANCE: f32 = 0.7;
 /// Somebody who says only "issues" would sooner list them than delete or create one.
 const UNASKED_REMOVAL: f32 = 0.8;
 const UNASKED_WRITE: f32 = 0.9;
+/// A tool that says it is deprecated gives way to its successor.
+const DEPRECATED: f32 = 0.9;
+/// Further into a description than this, the word is more likely about a parameter.
+const DEPRECATION_BYTES: usize = 200;
 
 /// Words in a server's name that do not tell it from any other.
 const GENERIC: &str = "mcp server tool";
-/// Verbs in a tool's name that say it destroys something, or changes something.
+/// Verbs in a tool's name that say it destroys, changes or only reads something.
 const REMOVING: &str = "delete remove drop destroy purge uninstall";
-const WRITING: &str = "create add update edit write set insert";
+const WRITING: &str = "create add update edit write set insert modify patch append";
+const READING: &str = "get list read search find fetch retrieve show describe";
+/// Verbs for other changes, each of which has to be asked for by itself.
+const ACTING: &str = "apply approve archive assign cancel close fork install kill merge move \
+    publish push reply rerun reset restart send stop submit upload";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Effect {
     Removes,
     Writes,
+    Acts(Term),
     Other,
 }
 
@@ -32,6 +41,7 @@ struct Traits {
     server: u32,
     instance: Option<u32>,
     effect: Effect,
+    deprecated: bool,
 }
 
 #[derive(Debug)]
@@ -42,12 +52,13 @@ pub(super) struct Lifts {
     label_count: usize,
     removing: Vec<Term>,
     writing: Vec<Term>,
+    acting: Vec<Term>,
 }
 
 impl Lifts {
     pub(super) fn build(documents: &[&Document], vocabulary: &mut Vocabulary) -> Self {
-        let [generic, removing, writing] =
-            [GENERIC, REMOVING, WRITING].map(|words| terms(words, vocabulary));
+        let [generic, removing, writing, reading, acting] =
+            [GENERIC, REMOVING, WRITING, READING, ACTING].map(|words| terms(words, vocabulary));
         let (mut numbers, mut rows) = (HashMap::default(), Rows::new());
         let mut traits = Vec::with_capacity(documents.len());
         for document in documents {
@@ -61,17 +72,20 @@ impl Lifts {
             };
             let (server, instance) = (number(document.server()), document.instance().map(number));
             let name = terms(document.name(), vocabulary);
-            let effect = if name.iter().any(|word| removing.contains(word)) {
-                Effect::Removes
-            } else if name.iter().any(|word| writing.contains(word)) {
-                Effect::Writes
-            } else {
-                Effect::Other
-            };
-            traits.push(Traits { server, instance, effect });
+            // The first verb decides: `list_deleted_files` only reads.
+            let effect = name.iter().find_map(|word| match word {
+                _ if removing.contains(word) => Some(Effect::Removes),
+                _ if writing.contains(word) => Some(Effect::Writes),
+                _ if reading.contains(word) => Some(Effect::Other),
+                _ => acting.contains(word).then_some(Effect::Acts(*word)),
+            });
+            let effect = effect.unwrap_or(Effect::Other);
+            let opening = prefix(document.description(), DEPRECATION_BYTES);
+            let deprecated = ["DEPRECATED", "Deprecated"].iter().any(|mark| opening.contains(mark));
+            traits.push(Traits { server, instance, effect, deprecated });
         }
         let labels = Postings::invert(vocabulary.len(), &rows);
-        Self { documents: traits, labels, label_count: rows.len(), removing, writing }
+        Self { documents: traits, labels, label_count: rows.len(), removing, writing, acting }
     }
 
     /// Each document's factor. It depends on that document and the query alone.
@@ -86,6 +100,7 @@ impl Lifts {
         };
         let removes = unless_asked(&self.removing, UNASKED_REMOVAL);
         let writes = unless_asked(&self.writing, UNASKED_WRITE);
+        let asked: Vec<_> = self.acting.iter().filter(|verb| query.meant.contains(verb)).collect();
 
         let factors = self.documents.iter().map(|traits| {
             let server = 1.0 + (NAMED_SERVER - 1.0) * named(traits.server);
@@ -95,9 +110,10 @@ impl Lifts {
             let effect = match traits.effect {
                 Effect::Removes => removes,
                 Effect::Writes => writes,
-                Effect::Other => 1.0,
+                Effect::Acts(verb) if !asked.contains(&&verb) => UNASKED_WRITE,
+                Effect::Acts(_) | Effect::Other => 1.0,
             };
-            server * instance * effect
+            server * instance * effect * if traits.deprecated { DEPRECATED } else { 1.0 }
         });
         factors.collect()
     }

@@ -31,10 +31,14 @@ impl Names {
     ///
     /// Within a sentence only an identifier counts: `read_file` does, "read file" does not.
     pub(super) fn scores(&self, query: &str, documents: usize) -> Vec<f32> {
-        let chunks = query.split(|c: char| !c.is_ascii_alphanumeric() && !"_-./".contains(c));
+        let chunks = query.split(|c: char| !c.is_ascii_alphanumeric() && !"_-./:".contains(c));
         let mut mentions: Vec<_> = chunks
-            .map(|chunk| chunk.trim_matches(['.', '-', '/']))
-            .filter(|chunk| chunk.contains(['_', '-', '.', '/']) || humps(chunk).nth(1).is_some())
+            .map(|chunk| chunk.trim_matches(['.', '-', '/', ':']))
+            .filter(|chunk| {
+                chunk.contains(['_', '-', '.', '/', ':']) || humps(chunk).nth(1).is_some()
+            })
+            // Some clients put `mcp__` before every name, and agents repeat it.
+            .flat_map(|chunk| [Some(chunk), chunk.strip_prefix("mcp__")].into_iter().flatten())
             .map(|identifier| (fingerprint(&[identifier]), MENTIONED))
             .collect();
         mentions.sort_unstable_by_key(|&(fingerprint, _)| fingerprint);

@@ -2,15 +2,18 @@
 
 use foldhash::HashMap;
 
-use super::fields::is_bigram;
+use super::fields::{self, is_bigram};
+use super::literals::Role;
 use super::spelling::is_correctable;
 use super::{Lexical, literals};
 use crate::limits::MAX_CORRECTIONS;
 use crate::text::{Entry, Term, Token, TokenKind, is_ideograph};
 
 // Weights, where a word that the query says outright is 1.
-/// Text in quotation marks, which is more often an argument than a wish.
+/// Quoted or dictated text, which is more often an argument than a wish.
 const QUOTED: f32 = 0.5;
+/// The words inside a path, address or key.
+const LITERAL: f32 = 0.5;
 /// `url` for a URL, `file` for a file name.
 const ARGUMENT_KIND: f32 = 0.6;
 /// One Chinese character.
@@ -30,6 +33,11 @@ const CUSTOM_SYNONYM: f32 = 0.9;
 /// A Chinese word's synonyms are translations, and count in full.
 const SYNONYM_BESIDE: f32 = 0.5;
 const SYNONYM_INSTEAD: f32 = 0.85;
+
+/// A request starts with the wish and goes on to its details, so later words count for less: they
+/// lose up to `FADE` of their weight, and half of that after `FADE_WORDS` words.
+const FADE: f32 = 0.3;
+const FADE_WORDS: f32 = 6.0;
 
 /// Letters in each half of a word that is split in two.
 const MIN_HALF: usize = 4;
@@ -54,7 +62,7 @@ pub(crate) struct Query {
     pub(super) clauses: Vec<Clause>,
     /// Words that no document has whole, though one may have a part.
     pub(super) unknown: Vec<(String, f32)>,
-    /// Each word said, and the usual word for it, whether or not a document has them.
+    /// The words of the wish, without its arguments, and the words that tools use for them.
     pub(super) meant: Vec<Term>,
     /// The query in English, as far as the synonyms go, for a model that reads nothing else.
     pub(crate) gloss: String,
@@ -64,16 +72,18 @@ struct Parser<'a> {
     index: &'a Lexical,
     query: Query,
     corrections: usize,
+    /// What the stretch being read is for.
+    role: Role,
+    /// Words read so far, without stop words.
+    said: f32,
 }
 
 impl Query {
     pub(super) fn parse(text: &str, index: &Lexical) -> Self {
-        let mut parser = Parser { index, query: Self::default(), corrections: 0 };
-        for (stretch, quoted) in literals::quoted_stretches(text) {
-            parser.stretch(stretch, if quoted { QUOTED } else { 1.0 });
-        }
-        for kind in literals::kinds(text) {
-            parser.stretch(kind, ARGUMENT_KIND);
+        let mut parser =
+            Parser { index, query: Self::default(), corrections: 0, role: Role::Wish, said: 0.0 };
+        for (stretch, role) in literals::stretches(text) {
+            parser.stretch(stretch, role);
         }
         parser.query.count_each_term_once();
         parser.query
@@ -97,8 +107,15 @@ impl Query {
 }
 
 impl Parser<'_> {
-    fn stretch(&mut self, text: &str, weight: f32) {
+    fn stretch(&mut self, text: &str, role: Role) {
         let index = self.index;
+        let weight = match role {
+            Role::Wish => 1.0,
+            Role::Text => QUOTED,
+            Role::Literal => LITERAL,
+            Role::Kind => ARGUMENT_KIND,
+        };
+        self.role = role;
         let (mut tokens, mut words) = (Vec::new(), Vec::new());
         index.vocabulary.read(text, |token, word| {
             tokens.push(token);
@@ -109,6 +126,8 @@ impl Parser<'_> {
         let mut phrase_end = 0;
         for (at, (token, word)) in tokens.iter().zip(&words).enumerate() {
             let rest = tokens.get(at..).unwrap_or(&[]);
+            let weight = weight * self.prominence();
+            self.said += fields::words(token);
             let found = (at >= phrase_end).then(|| index.synonyms.starting(rest).last()).flatten();
             if let Some((entry, length)) = found {
                 self.entry(entry, weight);
@@ -128,6 +147,13 @@ impl Parser<'_> {
                 _ if in_phrase => self.word(token, word, weight * INSIDE_PHRASE, true),
                 _ => self.word(token, word, weight, found.is_some()),
             }
+        }
+    }
+
+    fn prominence(&self) -> f32 {
+        match self.role {
+            Role::Kind => 1.0,
+            _ => 1.0 - FADE * self.said / (self.said + FADE_WORDS),
         }
     }
 
@@ -151,14 +177,20 @@ impl Parser<'_> {
             return;
         }
         self.query.unknown.push((word.to_owned(), weight));
-        if !has_synonyms && is_correctable(word) && self.corrections < MAX_CORRECTIONS {
+        if !has_synonyms
+            && self.role == Role::Wish
+            && is_correctable(word)
+            && self.corrections < MAX_CORRECTIONS
+        {
             self.corrections += 1;
             for half in self.halves(word).into_iter().flatten() {
                 self.literal(Some(half), weight * RESPACED);
             }
             let near = self.index.spelling.near(word);
             let near = near.filter_map(|term| self.alternative(term, weight * CORRECTED));
-            self.query.clauses.push(Clause { source: word.into(), alternatives: near.collect() });
+            let alternatives: Vec<_> = near.collect();
+            self.query.meant.extend(alternatives.iter().map(|alternative| alternative.term));
+            self.query.clauses.push(Clause { source: word.into(), alternatives });
         }
     }
 
@@ -190,7 +222,7 @@ impl Parser<'_> {
         };
         let source = self.index.vocabulary.text(alternative.term).to_owned();
         self.query.clauses.push(Clause { source, alternatives: vec![alternative] });
-        self.query.meant.push(alternative.term);
+        self.query.meant.extend((self.role == Role::Wish).then_some(alternative.term));
         true
     }
 
@@ -212,7 +244,9 @@ impl Parser<'_> {
                 None => SYNONYM_INSTEAD,
             };
             let usual = group.targets.first().map(|&(term, _)| term);
-            self.query.meant.extend(usual);
+            if self.role == Role::Wish {
+                self.query.meant.extend(group.targets.iter().map(|&(term, _)| term));
+            }
             if characters > 0 && nth == 0 {
                 self.query.gloss.extend([&group.label, " "]);
             }

@@ -4,6 +4,7 @@ mod split;
 mod stem;
 mod stop;
 mod synonyms;
+mod traditional;
 mod vocabulary;
 
 pub(crate) use split::{Piece, humps, is_ideograph, normalize, split};

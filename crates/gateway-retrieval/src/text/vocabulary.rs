@@ -5,6 +5,7 @@ use foldhash::{HashMap, HashSet};
 use super::split::{Piece, humps, normalize, split};
 use super::stem::stem;
 use super::stop::{is_filler, is_stop_word};
+use super::traditional::simplified;
 
 /// A stem, a Chinese character or pair of them, or a phrase.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -150,7 +151,7 @@ fn scan(text: &str, whole: &HashSet<Box<str>>, mut emit: impl FnMut(&str, TokenK
     for piece in split(&normalize(text)) {
         match piece {
             Piece::Break => emit("", TokenKind::Break),
-            Piece::Ideograph(character) => emit(character, TokenKind::Ideograph),
+            Piece::Ideograph(character) => emit(simplified(character), TokenKind::Ideograph),
             Piece::Word(word) => {
                 lowercase(word, &mut lower);
                 let plain = word.get(1..) == lower.get(1..) || humps(word).nth(1).is_none();
