@@ -90,6 +90,19 @@ pub(crate) enum Command {
     Demo,
 }
 
+impl Command {
+    pub(crate) fn prints_json(&self) -> bool {
+        match self {
+            Self::Validate { json }
+            | Self::Tools { json, .. }
+            | Self::Call(CallArgs { json, .. })
+            | Self::Search(SearchArgs { json, .. })
+            | Self::Tokens { json } => *json,
+            Self::Demo => false,
+        }
+    }
+}
+
 #[derive(Debug, clap::Args)]
 pub(crate) struct CallArgs {
     /// The server's name

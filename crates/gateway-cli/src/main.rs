@@ -17,6 +17,8 @@ use std::io::{self, Write as _};
 use std::process::ExitCode;
 
 use clap::Parser as _;
+use gateway_core::{Error, InvalidConfiguration};
+use serde_json::json;
 
 use crate::args::{Args, Command};
 use crate::log::Log;
@@ -26,6 +28,7 @@ fn main() -> ExitCode {
     let args = Args::parse();
     let setup = Setup::new(&args);
     let serving = args.command.is_none() && !args.init;
+    let json = args.command.as_ref().is_some_and(Command::prints_json);
     let log = Log::install(serving, setup.debug);
     let outcome = run(args, setup, &log);
     log.finish();
@@ -35,7 +38,13 @@ fn main() -> ExitCode {
         {
             return ExitCode::SUCCESS;
         }
-        let _ = writeln!(io::stderr(), "{error:#}");
+        let _ = match (json, error.downcast_ref::<InvalidConfiguration>()) {
+            (true, Some(problem)) => writeln!(io::stdout(), "{}", Error::from(problem).to_json()),
+            (true, None) => {
+                writeln!(io::stdout(), "{}", json!({"error": {"message": format!("{error:#}")}}))
+            }
+            (false, _) => writeln!(io::stderr(), "{error:#}"),
+        };
         ExitCode::FAILURE
     })
 }

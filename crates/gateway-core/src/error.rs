@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::InvalidConfiguration;
 use gateway_policy::syntax::quoted;
 use gateway_policy::{Decision, IdentityError};
 use gateway_proxy::Failure;
@@ -200,6 +201,13 @@ impl Error {
         let mut error = ObjectBuilder::default();
         error.value("code", number.unwrap_or(self.code.number().into()));
         Reply::Error(error.string("message", &self.message).raw("data", self.body().raw()).build())
+    }
+}
+
+impl From<&InvalidConfiguration> for Error {
+    fn from(problem: &InvalidConfiguration) -> Self {
+        let message = format!("The gateway cannot work until the user mends its files.\n{problem}");
+        Self::new(ErrorCode::ConfigInvalid, message)
     }
 }
 

@@ -150,11 +150,7 @@ impl Inner {
         claim: Option<&str>,
     ) -> Result<Principal<'s>, Error> {
         if let Some(problem) = &snapshot.problem {
-            let message = format!(
-                "The gateway cannot work until the user mends its files. It notices when they \
-                 are saved.\n{problem}"
-            );
-            return Err(Error::new(ErrorCode::ConfigInvalid, message));
+            return Err(problem.into());
         }
         let identity = Identity::default().bound(caller.bound_agent()).claimed(claim);
         Ok(snapshot.policy.identify(identity.fallback(self.default_agent.as_deref()))?)

@@ -82,24 +82,38 @@ impl Secrets {
 
     /// Replaces inside strings only, so the value stays valid. Without a match it is untouched.
     pub(crate) fn json(&self, json: Json) -> Json {
-        let Some(finder) = self.0.as_ref().filter(|finder| finder.is_match(json.as_str())) else {
+        let Some(finder) = &self.0 else { return json };
+        // Any character can be written as `\uXXXX`, so a string with one is decoded to be searched.
+        let suspect = |text: &str| finder.is_match(text) || text.contains(r"\u");
+        if !suspect(json.as_str()) {
             return json;
-        };
-        let mut clean = String::with_capacity(json.as_str().len());
-        let mut rest = json.as_str();
-        while let Some((before, literal, after)) = next_string(rest) {
-            clean.push_str(before);
-            if finder.is_match(literal) {
-                let text = serde_json::from_str::<String>(literal);
-                let text = text.as_deref().map_or(Cow::Borrowed(MASK), |text| self.text(text));
-                clean.push_str(&serde_json::Value::from(text).to_string());
-            } else {
-                clean.push_str(literal);
-            }
-            rest = after;
         }
-        clean.push_str(rest);
+        let (whole, mut clean) = (json.as_str(), String::new());
+        let (mut copied, mut rest) = (0, whole);
+        while let Some((literal, after)) = next_string(rest) {
+            rest = after;
+            if let Some(masked) = suspect(literal).then(|| self.literal(literal)).flatten() {
+                let end = whole.len() - after.len();
+                clean.push_str(whole.get(copied..end - literal.len()).unwrap_or_default());
+                clean.push_str(&serde_json::Value::from(masked).to_string());
+                copied = end;
+            }
+        }
+        if copied == 0 {
+            return json;
+        }
+        clean.push_str(whole.get(copied..).unwrap_or_default());
         Json::parse(clean).unwrap_or_else(|_| Json::empty_object())
+    }
+
+    /// What a JSON string says without its secrets, if it holds any.
+    fn literal(&self, literal: &str) -> Option<String> {
+        // As bytes, because half a surrogate pair is valid in JSON and must not hide a secret.
+        let decoded: serde_bytes::ByteBuf = serde_json::from_str(literal).ok()?;
+        match self.text(&String::from_utf8_lossy(&decoded)) {
+            Cow::Owned(clean) => Some(clean),
+            Cow::Borrowed(_) => None,
+        }
     }
 
     pub(crate) fn reply(&self, reply: Reply) -> Reply {
@@ -131,15 +145,14 @@ fn escaped(text: &str) -> [String; 4] {
     [minimal.to_owned(), ascii.replace('/', "\\/"), ascii, with_units(|c| "<>&".contains(c))]
 }
 
-/// Splits valid JSON around its first string, quotes included.
-fn next_string(json: &str) -> Option<(&str, &str, &str)> {
-    let (before, rest) = json.split_at_checked(json.find('"')?)?;
+/// The first string in valid JSON, quotes included, and what follows it.
+fn next_string(json: &str) -> Option<(&str, &str)> {
+    let rest = json.get(json.find('"')?..)?;
     let mut end = 1;
     loop {
         end += memchr::memchr2(b'"', b'\\', rest.as_bytes().get(end..)?)?;
         if rest.as_bytes().get(end) == Some(&b'"') {
-            let (literal, after) = rest.split_at_checked(end + 1)?;
-            return Some((before, literal, after));
+            return rest.split_at_checked(end + 1);
         }
         end += 2;
     }
@@ -161,6 +174,7 @@ mod tests {
             r#"["a s3\/\u00e9\"&x b"]"#,
             r#"["a s3/é\"\u0026x b"]"#,
             r#"["a s3/é\\\"&x b"]"#,
+            r#"["a \u0073\u0033/\u00E9\u0022&x b"]"#,
             r#"["a s3%2F%C3%A9%22%26x b"]"#,
         ] {
             assert_eq!(redacted("s3/é\"&x", json), r#"["a [REDACTED] b"]"#, "{json}");
@@ -177,6 +191,12 @@ mod tests {
     #[test]
     fn a_match_that_starts_inside_an_escape_is_not_the_secret() {
         assert_eq!(redacted("n0tsecret", r#"["\n0tsecret"]"#), r#"["\n0tsecret"]"#);
+    }
+
+    #[test]
+    fn half_a_surrogate_pair_hides_no_secret_and_is_kept_where_there_is_none() {
+        let json = r#"["\ud83d", "\u0073ecret99 \ud83d"]"#;
+        assert!(redacted("secret99", json).starts_with(r#"["\ud83d", "[REDACTED] "#));
     }
 
     #[test]

@@ -13,7 +13,8 @@ fn validate_accepts_good_files_and_starts_nothing() {
     let report = site.run(&["validate", "--json"]).exits(0).json();
     assert_eq!(report["valid"], true);
     assert_eq!(report["files"]["rules"], json!(site.path(RULES)));
-    assert_eq!(report["diagnostics"], json!([]));
+    assert_eq!(report["diagnostics"].as_array().unwrap().len(), 1);
+    assert_eq!(report["diagnostics"][0]["severity"], "note");
     assert_eq!(server.starts(), 0);
 }
 
@@ -144,7 +145,8 @@ fn call_prints_the_text_is_audited_and_starts_only_its_server() {
 #[test]
 fn call_reads_arguments_from_stdin_and_prints_the_servers_own_json() {
     let (site, _) = Site::with("{}");
-    let result = r#"{"content":[],"structuredContent":{"n":1234567890123456789012345},"x":1}"#;
+    let result =
+        r#"{"x":1,"resultType":"complete","structuredContent":{"n":1234567890123456789012345}}"#;
     let arguments = format!("{:#}", json!({"result": result}));
     let output = site.gateway(&["call", "fx", "echo", "-", "--json"]).run(&arguments).exits(0);
     assert_eq!(output.stdout.trim_end(), result);

@@ -79,7 +79,8 @@ fn server_detail_and_budget_shape_the_answer() {
     assert_eq!(first("names"), json!({"server": "mail", "name": "send_email"}));
     assert_eq!(first("summary")["description"], "Send an email.");
 
-    let cut = client.ask("search_tools", json!({"query": "branch", "max_schema_tokens": 35}));
+    let cut =
+        client.ask("search_tools", json!({"query": "branch", "limit": 2, "max_schema_tokens": 35}));
     assert_eq!((names(&cut["tools"]).len(), names(&cut["omitted"]).len()), (1, 1), "{cut}");
     assert_eq!(cut["truncated"], true);
     assert!(cut["tokens_used"].as_u64().unwrap() <= 35);
@@ -186,4 +187,64 @@ fn the_command_lists_and_explains() {
     let shares: f64 = signals.iter().map(|signal| signal["share"].as_f64().unwrap()).sum();
     assert!((shares - 1.0).abs() < 1e-3, "{answer}");
     assert_contains(site.run(&["search", "xylophone"]).exits(1).stderr, &["No tool"]);
+}
+
+/// Three queries: two that find their tool first, and one that needs a synonym.
+fn save_a_set(site: &Site) {
+    let tools = [("refund", "Refund a payment"), ("get_product", "Get a product")]
+        .map(|(name, about)| json!({"server": "shop", "name": name, "description": about}));
+    let queries =
+        [("refund me", "refund"), ("a product", "get_product"), ("wodget", "get_product")].map(
+            |(query, name)| json!({"query": query, "relevant": [{"server": "shop", "name": name}]}),
+        );
+    site.save("set/tools.jsonl", tools.map(|line| format!("{line}\n")).concat());
+    site.save("set/queries.jsonl", queries.map(|line| format!("{line}\n")).concat());
+}
+
+#[test]
+fn eval_measures_a_users_own_queries_under_their_settings() {
+    let site = Site::empty();
+    save_a_set(&site);
+    let table = site.run(&["search", "--eval", "set"]).exits(0).stdout;
+    assert_contains(table, &["acc@1", "recall@3", "hit@8", "MRR", "66.7%", "0.667"]);
+    site.settings(json!({"search": {"synonyms": {"product": ["wodget"]}}}));
+    let report = site.run(&["search", "--eval", "set", "--json"]).exits(0).json();
+    assert_eq!(report["overall"]["acc_at_1"], 1.0);
+
+    site.save("set/queries.jsonl", "\n{\"query\": 7}");
+    assert_contains(site.run(&["search", "--eval", "set"]).exits(1).stderr, &["queries.jsonl:2"]);
+}
+
+#[test]
+fn without_its_model_search_says_so_and_goes_on_by_words() {
+    let site = workplace();
+    site.settings(json!({"search": {"model": "./no-such-folder"}}));
+    let mut client = site.connect();
+    client.wait_for_log(&["by words alone"]);
+    assert_eq!(found(&mut client, json!({"query": "inbox"}))[0], "list_inbox");
+}
+
+#[cfg(feature = "semantic")]
+#[test]
+#[ignore = "needs a model from Hugging Face"]
+fn a_model_is_downloaded_with_progress_and_finds_by_meaning() {
+    let tools = [tool("get_forecast", "Get the weather"), tool("refund", "Refund a payment")];
+    let (site, _) = Site::with(json!({"tools": tools}));
+    let query = "will I need an umbrella";
+    assert!(found(&mut site.connect(), json!({"query": query})).is_empty());
+
+    let network = std::env::vars().filter(|(name, _)| {
+        name.starts_with("HF_")
+            || name.starts_with("SSL_")
+            || name.to_uppercase().ends_with("_PROXY")
+    });
+    let online = site.gateway(&["search", query]).env("HF_HUB_OFFLINE", "0");
+    let online = network.fold(online, |launch, (name, value)| launch.env(&name, value));
+    let output = online.run("").exits(0);
+    assert_contains(output.stderr, &["Downloading"]);
+    assert_contains(output.stdout.lines().next().unwrap(), &["get_forecast"]);
+    assert!(site.variables()["GATEWAY_STATE_DIR"].join("vectors").is_dir());
+
+    let mut offline = site.connect();
+    wait_until("the model", || !found(&mut offline, json!({"query": query})).is_empty());
 }

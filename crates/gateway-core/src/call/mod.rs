@@ -121,8 +121,8 @@ impl ToolReply {
         self.0.is_error
     }
 
-    /// The result, or the JSON-RPC error, as the server wrote it but for known secrets, and
-    /// for `max_result_tokens` where that is set.
+    /// The result, or the JSON-RPC error, as a 2026-07-28 client gets it: the server's own bytes,
+    /// with `resultType`, without known secrets, and within `max_result_tokens` where that is set.
     pub fn json(&self) -> &Json {
         let (Reply::Result(json) | Reply::Error(json)) = &self.0.reply;
         json

@@ -37,7 +37,7 @@ pub struct Repo {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Options {
-    root: PathBuf,
+    root: Option<PathBuf>,
 }
 
 impl Repo {
@@ -53,10 +53,11 @@ impl Repo {
     }
 
     /// Serves the folder that a server entry's options name: `{"root": "/srv/project"}`.
+    /// Without `root`, that is the working directory.
     ///
     /// # Errors
     ///
-    /// If `root` is missing, an option is unknown, or [`Repo::open`] fails.
+    /// If an option is unknown, or [`Repo::open`] fails.
     pub fn from_options(options: &Value) -> Result<Self, OpenError> {
         // Serde would also fill the struct from an array.
         if !options.is_object() {
@@ -64,7 +65,7 @@ impl Repo {
         }
         let Options { root } = serde_path_to_error::deserialize(options)
             .map_err(|error| OpenError::Options { reason: error.to_string() })?;
-        Self::open(root)
+        Self::open(root.unwrap_or(".".into()))
     }
 }
 

@@ -83,7 +83,6 @@ async fn options_name_the_root() {
 fn bad_options_say_what_is_wrong() {
     for (options, expected) in [
         (json!({"root": ".", "depth": 1}), "unknown field `depth`"),
-        (json!({}), "missing field `root`"),
         (json!({"root": 1}), "root: invalid type"),
         (json!(["."]), "expected an object"),
         (json!(null), "expected an object"),
