@@ -6,7 +6,7 @@ use crate::client::{Call, Client};
 use crate::script;
 use crate::server::Server;
 use crate::site::{ADMIN, READER, Site};
-use crate::transcript::{assert_same_answers, assert_same_tools, names, payload};
+use crate::transcript::{as_executed, assert_same_answers, assert_same_tools, names, payload};
 
 pub(crate) fn discovery_surface(client: Client) {
     let site = Site::new();
@@ -33,7 +33,7 @@ pub(crate) fn discovery_surface(client: Client) {
         let direct = server.baseline(client);
         assert_same_tools(&tools_in(&answers.next().unwrap()), &direct.tools);
         let executed: Vec<_> = answers.by_ref().take(direct.answers.len()).collect();
-        assert_same_answers(&executed, &direct.answers);
+        assert_same_answers(&executed, &Vec::from_iter(direct.answers.iter().map(as_executed)));
     }
     let mut best = tools_in(&answers.next().unwrap()).remove(0);
     assert_eq!(best.as_object_mut().unwrap().remove("server").unwrap(), "time");

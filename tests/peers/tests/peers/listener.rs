@@ -1,5 +1,6 @@
 //! server-everything on a loopback port.
 
+use std::fs::{self, File};
 use std::io::{self, BufRead as _, BufReader};
 use std::process::{Child, Command, Stdio};
 use std::thread;
@@ -29,6 +30,7 @@ impl Listener {
     }
 
     fn start(site: &Site, transport: &str, path: &str) -> Self {
+        let log = site.path(&format!("{transport}.log"));
         let mut process = site
             .confine(&mut Command::new(installed::node()))
             .arg("--import")
@@ -36,14 +38,14 @@ impl Listener {
             .arg(transport)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
-            .stderr(Stdio::null())
+            .stderr(File::create(&log).unwrap())
             .spawn()
             .unwrap();
         let mut output = BufReader::new(process.stdout.take().unwrap());
         let port: u16 = (&mut output)
             .lines()
             .find_map(|line| line.unwrap().strip_prefix("loopback port ")?.parse().ok())
-            .expect("server-everything ended before it listened");
+            .unwrap_or_else(|| panic!("the server ended: {}", fs::read_to_string(log).unwrap()));
         // It logs each request, and must not meet a full or closed pipe.
         thread::spawn(move || io::copy(&mut output, &mut io::sink()));
         Self { process, url: format!("http://127.0.0.1:{port}/{path}") }

@@ -6,7 +6,7 @@ use crate::client::{Call, Client};
 use crate::script;
 use crate::server::Server;
 use crate::site::{READER, Site};
-use crate::transcript::{assert_same_answers, payload};
+use crate::transcript::{as_executed, assert_same_answers, payload};
 
 const RULE: &str = "agents.reader.deny.tools.filesystem[0]";
 
@@ -24,7 +24,8 @@ pub(crate) fn denied_call(client: Client) {
     assert_eq!(payload(refusal)["error"]["code"], "DENIED_BY_POLICY");
     assert_eq!(payload(refusal)["error"]["rule"], RULE);
     assert!(!forbidden.exists());
-    assert_same_answers(&through.answers[1..], &Server::Filesystem.baseline(client).answers[..1]);
+    let direct = Server::Filesystem.baseline(client);
+    assert_same_answers(&through.answers[1..], &[as_executed(&direct.answers[0])]);
 
     let executions = site.audit().into_iter().filter(|line| line["operation"] == "execute_tool");
     let audited: Vec<_> = executions
