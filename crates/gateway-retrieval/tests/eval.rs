@@ -58,6 +58,8 @@ fn errors_name_the_file_and_line() {
             good + &query("b", &[7]),
             "queries.jsonl:2: the tool `s.7` is not in tools.jsonl",
         ),
+        ("[\n]".into(), query("a", &[0]), "; each line must be one whole JSON object"),
+        (tools(1), query("a", &[0]).replace('0', "0\\n"), "the tool `s.0\\n` is not in"),
         (tools(1), query("a", &[]), "queries.jsonl:1: `relevant` names no tool"),
         (tools(1), query(" ", &[0]), "queries.jsonl:1: the query is empty"),
         (tools(1), "\n".into(), "queries.jsonl: the file has no entries"),

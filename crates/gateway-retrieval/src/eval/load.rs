@@ -40,13 +40,13 @@ pub enum LoadErrorKind {
     #[error("the file has no entries")]
     Empty,
     /// The line is not JSON of the expected shape.
-    #[error("{}", without_line(.0))]
+    #[error("{}", describe(.0))]
     Json(serde_json::Error),
     /// The tool, as `server.name`, is defined twice.
-    #[error("the tool `{0}` is defined twice")]
+    #[error("the tool `{}` is defined twice", .0.escape_debug())]
     DuplicateTool(String),
     /// A query's label, as `server.name`, is not in the catalog.
-    #[error("the tool `{0}` is not in tools.jsonl")]
+    #[error("the tool `{}` is not in tools.jsonl", .0.escape_debug())]
     UnknownTool(String),
     /// A query has no label.
     #[error("`relevant` names no tool")]
@@ -57,8 +57,9 @@ pub enum LoadErrorKind {
 }
 
 /// The parser sees one line at a time, so its own line number would always be 1.
-fn without_line(error: &serde_json::Error) -> String {
-    error.to_string().replace(" at line 1 column ", " at column ")
+fn describe(error: &serde_json::Error) -> String {
+    let advice = if error.is_data() { "" } else { "; each line must be one whole JSON object" };
+    error.to_string().replace(" at line 1 column ", " at column ") + advice
 }
 
 #[derive(Deserialize)]
