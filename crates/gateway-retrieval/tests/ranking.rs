@@ -128,6 +128,15 @@ fn one_typing_mistake_is_forgiven() {
 }
 
 #[test]
+fn everyday_words_count_for_less_and_are_not_corrected() {
+    let tools = [("head", "Print the last lines."), ("shop", "Print the orders, like a receipt.")];
+    let tools = tools.map(|(name, description)| Document::new("s", name, description));
+    let index = Index::build(tools, &Options::default()).unwrap();
+    assert_eq!(index.search("last orders", 8, &|_| true).unwrap()[0].document, 1);
+    assert_eq!(index.search("likes", 8, &|_| true).unwrap(), []);
+}
+
+#[test]
 fn a_word_may_be_written_as_two_and_two_as_one() {
     assert_first("name space", "kubernetes.pods_list");
     assert_first("postmessage now", "chat.post_message");

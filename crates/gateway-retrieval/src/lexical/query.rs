@@ -7,7 +7,7 @@ use super::literals::Role;
 use super::spelling::is_correctable;
 use super::{Lexical, literals};
 use crate::limits::MAX_CORRECTIONS;
-use crate::text::{Entry, Term, Token, TokenKind, is_ideograph};
+use crate::text::{Entry, Term, Token, TokenKind, is_ideograph, is_vague};
 
 // Weights, where a word that the query says outright is 1.
 /// Quoted or dictated text, which is more often an argument than a wish.
@@ -16,6 +16,8 @@ const QUOTED: f32 = 0.5;
 const LITERAL: f32 = 0.5;
 /// `url` for a URL, `file` for a file name.
 const ARGUMENT_KIND: f32 = 0.6;
+/// An everyday word such as "last" or "good".
+const VAGUE: f32 = 0.6;
 /// One Chinese character.
 const CHARACTER: f32 = 0.5;
 /// A word of a known phrase: the "get" of "get rid of".
@@ -129,8 +131,9 @@ impl Parser<'_> {
             let weight = weight * self.prominence();
             self.said += fields::words(token);
             let found = (at >= phrase_end).then(|| index.synonyms.starting(rest).last()).flatten();
+            let alone = if is_vague(word) { weight * VAGUE } else { weight };
             if let Some((entry, length)) = found {
-                self.entry(entry, weight);
+                self.entry(entry, if length == 1 { alone } else { weight });
                 phrase_end = at + length;
             }
             let next = rest.get(1).zip(words.get(at + 1));
@@ -144,8 +147,8 @@ impl Parser<'_> {
             match token.kind {
                 _ if token.stop => {}
                 TokenKind::Ideograph => _ = self.literal(token.term, weight * CHARACTER),
-                _ if in_phrase => self.word(token, word, weight * INSIDE_PHRASE, true),
-                _ => self.word(token, word, weight, found.is_some()),
+                _ if in_phrase => self.word(token, word, alone * INSIDE_PHRASE, true),
+                _ => self.word(token, word, alone, found.is_some()),
             }
         }
     }
@@ -177,7 +180,10 @@ impl Parser<'_> {
             return;
         }
         self.query.unknown.push((word.to_owned(), weight));
+        // "likes" is no slip for "lines": its stem is a known word.
         if !has_synonyms
+            && token.term.is_none()
+            && !is_vague(word)
             && self.role == Role::Wish
             && is_correctable(word)
             && self.corrections < MAX_CORRECTIONS

@@ -8,6 +8,7 @@ mod traditional;
 mod vocabulary;
 
 pub(crate) use split::{Piece, humps, is_ideograph, normalize, split};
+pub(crate) use stop::is_vague;
 pub(crate) use synonyms::{Entry, Synonyms};
 pub(crate) use vocabulary::{Term, Token, TokenKind, Vocabulary};
 
