@@ -49,7 +49,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     for (agent, tool) in [("support", "track"), ("support", "refund"), ("billing", "refund")] {
         match gateway.call(&Caller::bound(agent), "orders", tool, json!({"id": 7})).await {
             Ok(reply) => println!("{agent} calls {tool}: {}", reply.json().as_str()),
-            Err(error) => println!("{agent} calls {tool}: {error}"),
+            Err(error) => println!("{agent} calls {tool}: {}", error.to_json()),
         }
     }
     gateway.shutdown().await;

@@ -22,6 +22,7 @@ mod isolation;
 mod limits;
 mod list_changes;
 mod long_results;
+mod manual;
 #[cfg(target_os = "linux")]
 mod orphans;
 mod reads;

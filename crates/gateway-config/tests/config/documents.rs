@@ -1,11 +1,9 @@
-//! Files that must keep loading: the version 1 fixtures, and the manual's examples.
+//! Files that must keep loading: the version 1 fixtures.
 
 use std::path::Path;
 use std::time::Duration;
 
-use gateway_config::{
-    Fusion, Isolation, Model, ServerFile, Settings, Source, Start, Surface, load_rules,
-};
+use gateway_config::{Fusion, Isolation, Model, Settings, Start, Surface, load_rules};
 use gateway_policy::Identity;
 
 use crate::{environment, source};
@@ -46,31 +44,4 @@ fn version_1_settings_keep_their_meaning() {
     assert_eq!((search.fusion, search.dimensions), (Fusion::Score, 512));
     assert_eq!(search.synonyms, [["sku", "product"]]);
     assert_eq!(search.model, Some(Model::Folder("/project/minilm".into())));
-}
-
-#[test]
-fn every_example_in_the_manual_loads_without_a_warning() {
-    let environment = environment().with_var("DOCS_TOKEN", "t0ken-value");
-    for page in ["rules.md", "configuration.md"] {
-        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs").join(page);
-        let text = std::fs::read_to_string(path).unwrap();
-        let blocks: Vec<_> = text.split("```jsonc").skip(1).collect();
-        assert!(!blocks.is_empty(), "{page}");
-        for block in blocks {
-            let block = block.split("```").next().unwrap().trim();
-            let name = block.lines().next().unwrap().trim_start_matches("// ");
-            let source = Source::new(name, block);
-            let warnings = match name {
-                ".mcp.json" => {
-                    ServerFile::parse(&source, &environment).map(|f| f.warnings().to_vec())
-                }
-                ".mcp-gateway-rules.json" => load_rules(&source).map(|f| f.warnings().to_vec()),
-                ".mcp-gateway.json" => {
-                    Settings::parse(&source, &environment).map(|f| f.warnings().to_vec())
-                }
-                _ => panic!("{page}: an example must begin by naming its file, not with {name}"),
-            };
-            assert_eq!(warnings, Ok(Vec::new()), "{page}");
-        }
-    }
 }

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 pub(crate) use client::Client;
 pub(crate) use fixture::Fixture;
 pub(crate) use message::{Message, names};
-pub(crate) use site::{GATEWAY, Guard, RULES, SERVERS, SETTINGS, Site, records};
+pub(crate) use site::{GATEWAY, Guard, Launch, RULES, SERVERS, SETTINGS, Site, records};
 
 pub(crate) const LEGACY: &str = "2025-11-25";
 pub(crate) const MODERN: &str = "2026-07-28";
