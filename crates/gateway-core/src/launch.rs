@@ -40,7 +40,7 @@ fn builtin(name: &str, options: &serde_json::Value) -> Result<Endpoint, String> 
         "repo" => gateway_servers::repo::Repo::from_options(options)
             .map(Endpoint::handler)
             .map_err(|error| error.to_string()),
-        _ => Err(format!("there is no built-in server named {}", quoted(name))),
+        _ => Err(format!("there is no built-in server named {}, only `repo`", quoted(name))),
     }
 }
 

@@ -77,7 +77,8 @@ impl EntryReader<'_, '_> {
 /// [`Environment`](crate::Environment) and damage passwords. Here values are literal.
 fn parse_env_file(text: &str) -> Result<Vec<(String, String)>, usize> {
     let mut pairs = Vec::new();
-    let mut lines = text.lines().zip(1..);
+    let text = text.replace("\r\n", "\n");
+    let mut lines = text.split(['\n', '\r']).zip(1..);
     while let Some((line, number)) = lines.next() {
         let line = line.trim_start();
         if line.is_empty() || line.starts_with('#') {

@@ -95,7 +95,7 @@ fn a_child_inherits_only_the_basics_and_what_it_names() {
 fn an_env_file_ranks_between_inherited_variables_and_env() {
     let folder = tempfile::tempdir().unwrap();
     let text = "\u{feff}# note\r\nexport A = two words # note\r\nB='pa$HOME#'\r\n\r\n\
-                C=\"one\r\ntwo\\n\\\"\"\r\nD=file\r\nHOME=C:\\x=y\r\n";
+                C=\"one\r\ntwo\\n\\\"\"\r\nD=file\rHOME=C:\\x=y\r\n";
     let entry = json!({"command": "x", "envFile": write(folder.path(), ".env", text), "env": {"D": "entry"}});
     let expected = ["A=two words", "B=pa$HOME#", "C=one\ntwo\n\"", "D=entry", "HOME=C:\\x=y"];
     assert_eq!(child_env(&entry, &environment()), expected);
