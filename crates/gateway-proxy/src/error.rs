@@ -36,6 +36,16 @@ impl Failure {
     pub(crate) fn bad_reply(reason: impl Into<Arc<str>>) -> Self {
         Self::BadReply(reason.into())
     }
+
+    pub(crate) fn map_text(self, change: impl FnOnce(Arc<str>) -> Arc<str>) -> Self {
+        match self {
+            Self::Unavailable(text) => Self::Unavailable(change(text)),
+            Self::NotSent(text) => Self::NotSent(change(text)),
+            Self::Interrupted(text) => Self::Interrupted(change(text)),
+            Self::BadReply(text) => Self::BadReply(change(text)),
+            Self::TooLarge { .. } => self,
+        }
+    }
 }
 
 /// The start of a peer's text, for a log or an error. It is cut between words, so that no part of

@@ -37,7 +37,7 @@ impl Connection {
         }
         // The answer to the usual `initialize` tells a user the most.
         let mut refusal = String::new();
-        let mut unanswered = None;
+        let (mut unanswered, mut denial) = (None, None);
         for revision in offers {
             let outcome = match revision.era() {
                 Era::Legacy => Some(self.offer(revision).await),
@@ -52,13 +52,17 @@ impl Connection {
                     refusal = why
                 }
                 Err(SendError::Refused(_)) => {}
+                // A filter in front of an older server may forbid the methods that it does not know.
+                Err(denied @ SendError::Denied(_)) if revision.era() == Era::Modern => {
+                    denial = Some(denied);
+                }
                 settled => return settled,
             }
         }
         match unanswered {
             // It refuses every other revision, so it may have been slow rather than deaf.
             Some(revision) if self.transport.is_stateless() => self.offer(revision).await,
-            _ => Err(SendError::Refused(refusal)),
+            _ => Err(denial.unwrap_or(SendError::Refused(refusal))),
         }
     }
 
@@ -66,7 +70,7 @@ impl Connection {
     pub(crate) async fn try_second_era(&self) -> Result<Option<Revision>, Failure> {
         match probe(self.initialize(Revision::LATEST_LEGACY)).await {
             Some(Ok(agreement)) => Ok(Some(agreement.revision)),
-            Some(Err(SendError::Refused(_))) | None => Ok(None),
+            Some(Err(SendError::Refused(_) | SendError::Denied(_))) | None => Ok(None),
             Some(Err(error)) => Err(Failure::unavailable(error.to_string())),
         }
     }

@@ -30,9 +30,10 @@ impl Connection {
         let mut params = Json::empty_object();
         loop {
             let reply = self.request(revision, "tools/list", &params).await;
-            if let Err(SendError::Refused(why)) = &reply {
-                // Whatever answers at this address no longer keeps to the handshake: start over.
-                self.inbox.end(why.as_str());
+            if let Err(why @ (SendError::Refused(_) | SendError::SessionExpired)) = &reply {
+                // Whatever answers at this address no longer keeps to the handshake: start over,
+                // with backoff. Each renewed session asks for a listing, so this ends that cycle.
+                self.inbox.end(why.to_string());
             }
             let page = match reply? {
                 Reply::Result(page) => page,

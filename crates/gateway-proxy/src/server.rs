@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::{oneshot, watch};
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, timeout};
 
 use crate::connection::Connection;
 use crate::usage::{InUse, Usage};
@@ -131,8 +131,8 @@ impl Server {
     pub async fn tools(&self, patience: Duration) -> Result<Arc<ToolList>, Failure> {
         let _in_use = self.enter();
         self.demand();
-        let since = self.shared.status.borrow().since;
-        let ready = timeout_at(since + patience, self.connection()).await;
+        let left = patience.saturating_sub(self.shared.status.borrow().since.elapsed());
+        let ready = timeout(left, self.connection()).await;
         let (connection, _) = ready.map_err(|_| Failure::unavailable("it is still starting"))??;
         self.relist(&connection, LIST_LIFETIME).await;
         Ok(self.known_tools().unwrap_or_default())
@@ -155,7 +155,8 @@ impl Server {
     pub async fn call(&self, tool: &Tool, call: &Call) -> Result<Reply, Failure> {
         let _in_use = self.enter();
         let (connection, revision) = self.connection().await?;
-        connection.call(revision, tool, call).await
+        let outcome = connection.call(revision, tool, call).await;
+        outcome.map_err(|failure| failure.map_text(|text| self.spec().endpoint.conceal(text)))
     }
 
     fn enter(&self) -> Option<InUse<'_>> {
@@ -215,7 +216,7 @@ impl Server {
             let overdue = status.list_asked.elapsed() >= RELIST_PATIENCE && status.listing;
             status.list_covers >= wanted || status.connection.is_none() || overdue
         });
-        let _ = tokio::time::timeout(RELIST_PATIENCE, caught_up).await;
+        let _ = timeout(RELIST_PATIENCE, caught_up).await;
     }
 }
 

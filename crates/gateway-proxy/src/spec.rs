@@ -93,6 +93,15 @@ impl Endpoint {
         Self::Backend(Arc::new(Handler(handler)))
     }
 
+    /// `text` without this endpoint's credentials, as far as they are known here.
+    pub(crate) fn conceal(&self, text: Arc<str>) -> Arc<str> {
+        match self {
+            #[cfg(feature = "http")]
+            Self::Remote(remote) => crate::transport::http::conceal(remote, &text).into(),
+            _ => text,
+        }
+    }
+
     pub(crate) fn is_remote(&self) -> bool {
         !matches!(self, Self::Program(_) | Self::Backend(_))
     }

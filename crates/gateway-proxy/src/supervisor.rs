@@ -66,6 +66,7 @@ impl Supervisor<'_> {
                     (reason, false, spec.endpoint.is_remote() && began.elapsed() < WORTH_WAITING)
                 }
             };
+            let reason = spec.endpoint.conceal(reason);
             let pause = backoff.next_pause();
             let failed = State::Failed(reason.clone());
             if self.shared.status.borrow().state != failed {
@@ -162,7 +163,8 @@ impl Supervisor<'_> {
             let listed = timeout(self.shared.spec.start_timeout, connection.list_tools(revision));
             let tools = listed.await.unwrap_or_else(|_| Err(Failure::unavailable("no answer")));
             if let Err(failure) = &tools {
-                tracing::debug!("{}: keeping its old tools: {failure}", self.shared.spec.name);
+                let why = self.shared.spec.endpoint.conceal(failure.to_string().into());
+                tracing::debug!("{}: keeping its old tools: {why}", self.shared.spec.name);
             }
             self.publish_tools(tools.ok(), changed.unwrap_or(covered));
             sleep(RELIST_GAP).await;

@@ -5,6 +5,9 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep};
 
+/// Keeps a tiny limit from turning a long call into a busy loop.
+const SHORTEST_RECHECK: Duration = Duration::from_millis(50);
+
 pub(crate) struct Usage(Mutex<Record>);
 
 struct Record {
@@ -40,6 +43,7 @@ impl Usage {
             if left.is_zero() && record.users == 0 {
                 return retire();
             }
+            left = left.max(SHORTEST_RECHECK);
         }
     }
 }

@@ -30,6 +30,9 @@ pub(crate) enum SendError {
     /// The server does not take this kind of message, which a handshake can learn from.
     #[error("{0}")]
     Refused(String),
+    /// The server does not let us send this, which says nothing about the revision.
+    #[error("{0}")]
+    Denied(String),
     #[error(transparent)]
     Failed(#[from] Failure),
 }

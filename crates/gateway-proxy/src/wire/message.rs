@@ -161,7 +161,8 @@ impl Message {
         }
         let payload =
             |value: Option<Raw<'_>>| value.filter(|v| !v.is_null()).map(|v| line.share(v));
-        let Some(method) = method else {
+        // Some serialisers write every field of the envelope, and null for those that do not apply.
+        let Some(method) = method.filter(|method| !method.is_null()) else {
             let reply = match (payload(error), result) {
                 (Some(error), _) => Reply::Error(error),
                 (None, Some(result)) => Reply::Result(line.share(result)),

@@ -4,10 +4,10 @@ use std::error::Error as _;
 use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
-use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, USER_AGENT};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION, USER_AGENT};
 use reqwest::{Method, RequestBuilder, Response, StatusCode, Url, redirect};
 
-use crate::error::excerpt;
+use super::quote::summary;
 use crate::transport::SendError;
 use crate::wire::{Fault, Message, Outbox};
 use crate::{Failure, Remote};
@@ -107,6 +107,9 @@ fn describe(error: reqwest::Error) -> String {
     if cause.contains("UnknownIssuer") || cause.contains("No CA certificates") {
         return format!("its certificate is not trusted ({cause}); {TRUST_HINT}");
     }
+    if cause.contains("InvalidContentType") {
+        return format!("it does not speak TLS ({cause}); its \"url\" may need http://");
+    }
     cause
 }
 
@@ -141,7 +144,9 @@ pub(super) async fn read_body(
             client.room().await;
         }
         let Some(chunk) = response.chunk().await.map_err(failure)? else {
-            return Ok(body.freeze());
+            // .NET begins a body with a byte order mark.
+            let start = if body.starts_with(b"\xEF\xBB\xBF") { 3 } else { 0 };
+            return Ok(body.freeze().slice(start..));
         };
         if body.len() + chunk.len() > limit {
             return Err(Fault::TooLarge { limit }.into());
@@ -154,12 +159,18 @@ pub(super) async fn read_body(
 pub(super) struct Rejection {
     pub(super) status: StatusCode,
     pub(super) body: Bytes,
+    /// Where a redirect leads, without the parts of a URL that carry credentials.
+    target: Option<String>,
 }
 
 impl Rejection {
     pub(super) async fn read(response: Response) -> Self {
         let status = response.status();
-        Self { status, body: read_body(response, MAX_ERROR_BYTES, None).await.unwrap_or_default() }
+        let location = response.headers().get(LOCATION).and_then(|value| value.to_str().ok());
+        let target = location.and_then(|location| response.url().join(location).ok());
+        let target = target.map(|url| url.origin().ascii_serialization() + url.path());
+        let body = read_body(response, MAX_ERROR_BYTES, None).await.unwrap_or_default();
+        Self { status, body, target }
     }
 
     pub(super) fn is_about_credentials(&self) -> bool {
@@ -170,11 +181,14 @@ impl Rejection {
 impl From<Rejection> for SendError {
     fn from(rejection: Rejection) -> Self {
         let status = rejection.status;
-        let said = excerpt(rejection.body.trim_ascii());
+        let said = match &rejection.target {
+            Some(target) if status.is_redirection() => summary(target.as_bytes()),
+            _ => summary(&rejection.body),
+        };
         let text =
             format!("it answered HTTP {status}{}{said}", if said.is_empty() { "" } else { ": " });
         if rejection.is_about_credentials() {
-            Failure::unavailable(format!("{text}; check the credentials in its \"headers\"")).into()
+            Self::Denied(format!("{text}; check the credentials in its \"headers\""))
         } else if status.is_redirection() {
             Failure::unavailable(format!("{text}; set its \"url\" to the final address")).into()
         } else if matches!(status.as_u16(), 408 | 413 | 429) {

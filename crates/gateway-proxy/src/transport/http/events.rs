@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use reqwest::Response;
+use reqwest::header::HeaderValue;
 
 use super::client::failure;
 use crate::Failure;
@@ -142,7 +143,8 @@ impl Parser {
         match &*self.name {
             b"" if self.place == Place::Name => self.end_event(),
             b"event" => self.kind = value,
-            b"id" => self.id = Some(value),
+            // An id that no header can carry would make every later reconnection fail.
+            b"id" if HeaderValue::from_bytes(&value).is_ok() => self.id = Some(value),
             b"retry" => {
                 let millis = str::from_utf8(&value).ok().and_then(|text| text.parse().ok());
                 self.position.retry = millis.map(Duration::from_millis).or(self.position.retry);

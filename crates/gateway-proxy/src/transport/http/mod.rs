@@ -3,12 +3,14 @@
 mod client;
 mod events;
 mod headers;
+mod quote;
 mod sse;
 mod streamable;
 
 use std::sync::Arc;
 
 use self::client::Client;
+pub(crate) use self::quote::conceal;
 use self::sse::Sse;
 use self::streamable::Streamable;
 use super::SendError;

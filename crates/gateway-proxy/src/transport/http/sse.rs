@@ -5,10 +5,13 @@ use std::sync::Arc;
 use bytes::Bytes;
 use reqwest::header::ACCEPT;
 use reqwest::{Method, StatusCode, Url};
+use tokio::sync::watch;
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
-use super::client::{COURTESY_TIMEOUT, Client, Rejection, failure, is_event_stream, send_detached};
+use super::client::{
+    COURTESY_TIMEOUT, Client, PARTING_TIMEOUT, Rejection, failure, is_event_stream, send_detached,
+};
 use super::events::{Events, Position};
 use crate::Failure;
 use crate::handshake::PROBE_TIMEOUT;
@@ -21,6 +24,8 @@ pub(super) struct Sse {
     endpoint: Url,
     inbox: Arc<Inbox>,
     reader: JoinHandle<()>,
+    /// Each POST holds a receiver until it has its status.
+    posting: watch::Sender<()>,
 }
 
 impl Sse {
@@ -38,17 +43,37 @@ impl Sse {
         if !is_event_stream(&response) {
             return Err(not_sse());
         }
+        let base = response.url().clone();
         let mut events = Events::new(response, limit, Position::default());
         // A Streamable HTTP server may open a stream too, and say nothing on it.
         let announced = timeout(PROBE_TIMEOUT, announced_endpoint(&mut events)).await;
         let address = announced.unwrap_or(Ok(None))?.ok_or_else(not_sse)?;
-        let endpoint = client.url().join(&String::from_utf8_lossy(&address)).ok();
-        let endpoint = endpoint.filter(|endpoint| endpoint.origin() == client.url().origin());
-        let endpoint = endpoint
+        let endpoint = resolve(&address, &base, client.url())
             .ok_or_else(|| Failure::unavailable("it asks for messages to go to another origin"))?;
         let reader = tokio::spawn(read(events, client.clone(), endpoint.clone(), inbox.clone()));
-        Ok(Self { client, endpoint, inbox, reader })
+        Ok(Self { client, endpoint, inbox, reader, posting: watch::Sender::new(()) })
     }
+
+    /// Ends the connection once the POSTs that are out have their status, so that each caller
+    /// learns that its call did not run.
+    fn expire(&self) {
+        self.inbox.begin_closing();
+        let (inbox, posting) = (self.inbox.clone(), self.posting.clone());
+        tokio::spawn(async move {
+            let _ = timeout(PARTING_TIMEOUT, posting.closed()).await;
+            inbox.end(SendError::SessionExpired.to_string());
+        });
+    }
+}
+
+/// The announced `address`, if it has the origin of the `configured` URL, whose login it gets.
+/// It is relative to `base`, where any redirect led.
+fn resolve(address: &[u8], base: &Url, configured: &Url) -> Option<Url> {
+    let endpoint = base.join(&String::from_utf8_lossy(address)).ok();
+    let mut endpoint = endpoint.filter(|endpoint| endpoint.origin() == configured.origin())?;
+    endpoint.set_username(configured.username()).ok()?;
+    endpoint.set_password(configured.password()).ok()?;
+    Some(endpoint)
 }
 
 async fn announced_endpoint(events: &mut Events) -> Result<Option<Bytes>, Failure> {
@@ -82,13 +107,13 @@ async fn read(mut events: Events, client: Client, endpoint: Url, inbox: Arc<Inbo
 #[async_trait::async_trait]
 impl Transport for Sse {
     async fn send(&self, message: &Message, _: Context<'_>) -> Result<(), SendError> {
+        let _posting = self.posting.subscribe();
         let response = self.client.post(&self.endpoint, message).send().await.map_err(failure)?;
         match response.status() {
             status if status.is_success() => Ok(()),
             StatusCode::NOT_FOUND => {
-                let reason = SendError::SessionExpired.to_string();
-                self.inbox.end(reason.as_str());
-                Err(Failure::NotSent(reason.into()).into())
+                self.expire();
+                Err(Failure::NotSent(SendError::SessionExpired.to_string().into()).into())
             }
             _ => Err(Rejection::read(response).await.into()),
         }

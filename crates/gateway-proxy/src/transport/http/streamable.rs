@@ -15,8 +15,8 @@ use super::client::{
 };
 use super::events::{Events, Position};
 use super::headers::{Mirrored, encode};
+use super::quote::summary;
 use crate::backoff::Backoff;
-use crate::error::excerpt;
 use crate::inbox::{Followup, Inbox, own_id};
 use crate::transport::{Context, SendError, Transport};
 use crate::wire::{Era, Id, Message, Outbox, Raw, Reply, Revision};
@@ -209,17 +209,21 @@ impl Link {
             return self.receive_events(response, id, revision, paced_by).await;
         }
         let body = read_body(response, self.limit, paced_by).await?;
-        let message = Message::parse(body.clone());
-        let fault = message.as_ref().err().map(|malformed| malformed.fault.clone());
-        self.follow_up(self.inbox.deliver(message, &body), revision).await;
-        match fault {
-            _ if !self.inbox.is_waiting(id) => Ok(()),
-            Some(fault) => Err(fault.into()),
-            None => {
-                let said = excerpt(&body);
-                Err(Failure::bad_reply(format!("the response does not answer the request: {said}")))
+        let problem = match Message::parse(body.clone()) {
+            Ok(message) => {
+                self.follow_up(self.inbox.deliver(Ok(message), &body), revision).await;
+                if !self.inbox.is_waiting(id) {
+                    return Ok(());
+                }
+                "the response does not answer the request"
             }
-        }
+            Err(malformed) if malformed.is_response => return Err(malformed.fault.into()),
+            Err(_) if body.trim_ascii().is_empty() => {
+                return Err(Failure::bad_reply("the response is empty"));
+            }
+            Err(_) => "the response is not an MCP message",
+        };
+        Err(Failure::bad_reply(format!("{problem}: {}", summary(&body))))
     }
 
     async fn receive_events(
@@ -235,6 +239,10 @@ impl Link {
                 client.room().await;
             }
             let ended = match events.next().await {
+                // Some HTTP+SSE servers open their stream whatever the method, and would never answer.
+                Ok(Some(event)) if event.kind == b"endpoint" => {
+                    return Err(Failure::bad_reply("it opened an HTTP+SSE stream"));
+                }
                 Ok(Some(event)) => {
                     self.follow_up(event.deliver(&self.inbox), revision).await;
                     if self.inbox.is_waiting(id) {
