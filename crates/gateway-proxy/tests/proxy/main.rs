@@ -1,1 +1,25 @@
-//! Tests.
+//! The crate through its public API, against servers on the loopback interface or in this process.
+//!
+//! Child processes are tested through the binary, in `gateway-cli`.
+
+#![cfg(all(test, feature = "http", feature = "rmcp"))]
+
+mod cancellation;
+mod detection;
+mod errors;
+mod headers;
+mod legacy_sse;
+mod limits;
+mod listing;
+mod mock;
+mod payloads;
+mod progress;
+mod redirects;
+mod resends;
+mod rmcp_peer;
+mod sessions;
+mod streams;
+mod supervision;
+mod support;
+mod tls;
+mod wire;
