@@ -5,7 +5,7 @@ import json
 import sys
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, TypedDict, final
 
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
@@ -19,14 +19,21 @@ class Call(TypedDict):
     progress: bool
 
 
+@final
 class Launch(TypedDict):
     command: str
     args: list[str]
     env: dict[str, str]
 
 
+@final
+class Address(TypedDict):
+    url: str
+    type: Literal["http", "sse"]
+
+
 class Plan(TypedDict):
-    server: Launch
+    server: Launch | Address
     era: Literal["legacy", "auto"]
     calls: list[Call]
 

@@ -1,16 +1,15 @@
 """Drives the client of FastMCP 2, which the Python gateway is built on."""
 
 from fastmcp import Client
-from fastmcp.client.transports import StdioTransport
 from mcp import McpError
 
 from driver import Plan, Transcript, as_received, main
-from fastmcp_answer import answer
+from fastmcp_common import answer, transport_to
 
 
 async def follow(plan: Plan) -> Transcript:
     seen = Transcript()
-    async with Client(StdioTransport(**plan["server"], keep_alive=False)) as client:
+    async with Client(transport_to(plan["server"])) as client:
         seen.protocol = str((await client.initialize()).protocolVersion)
         await client.list_tools()
         for call in plan["calls"]:

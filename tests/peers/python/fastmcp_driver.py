@@ -1,18 +1,15 @@
 """Drives the client of FastMCP 4."""
 
 from fastmcp import Client
-from fastmcp.client.transports import StdioTransport
 from mcp import MCPError
 
 from driver import Plan, Transcript, as_received, main
-from fastmcp_answer import answer
+from fastmcp_common import answer, transport_to
 
 
 async def follow(plan: Plan) -> Transcript:
     seen = Transcript()
-    async with Client(
-        StdioTransport(**plan["server"], keep_alive=False), mode=plan["era"]
-    ) as client:
+    async with Client(transport_to(plan["server"]), mode=plan["era"]) as client:
         seen.protocol = client.protocol_version
         await client.list_tools()
         for call in plan["calls"]:

@@ -1,13 +1,23 @@
 """Drives the official Python client."""
 
 from mcp import Client, MCPError, StdioServerParameters
+from mcp.client.sse import sse_client
 
 from driver import Plan, Transcript, as_received, main
 
 
+def client_for(plan: Plan) -> Client:
+    server, mode = plan["server"], plan["era"]
+    if "command" in server:
+        return Client(StdioServerParameters(**server), mode=mode)
+    if server["type"] == "sse":
+        return Client(sse_client(server["url"]), mode=mode)
+    return Client(server["url"], mode=mode)
+
+
 async def follow(plan: Plan) -> Transcript:
     seen = Transcript()
-    async with Client(StdioServerParameters(**plan["server"]), mode=plan["era"]) as client:
+    async with client_for(plan) as client:
         seen.protocol = client.protocol_version
         await client.list_tools()
         for call in plan["calls"]:

@@ -82,6 +82,17 @@ impl Client {
         transcripts
     }
 
+    /// What this client lists through the gateway of the tools that it lists directly.
+    pub(crate) fn expected_listing(self, mut direct: Vec<Value>) -> Vec<Value> {
+        // Revision 2026-07-28 has no `execution`, and this client deletes it on arrival.
+        if self == Self(Program::TypeScript2, Era::Auto) {
+            for tool in &mut direct {
+                tool.as_object_mut().unwrap().remove("execution");
+            }
+        }
+        direct
+    }
+
     fn run(self, site: &Site, input: &str) -> String {
         let [stdin, stdout, stderr] = ["stdin", "stdout", "stderr"].map(|name| site.path(name));
         fs::write(&stdin, input).unwrap();

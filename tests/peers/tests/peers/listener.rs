@@ -29,6 +29,11 @@ impl Listener {
         json!({"url": self.url})
     }
 
+    /// For a client, which has to be told.
+    pub(crate) fn typed_entry(&self, transport: &str) -> Value {
+        json!({"url": self.url, "type": transport})
+    }
+
     fn start(site: &Site, transport: &str, path: &str) -> Self {
         let log = site.path(&format!("{transport}.log"));
         let mut process = site

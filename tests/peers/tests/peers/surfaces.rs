@@ -24,7 +24,7 @@ pub(crate) fn direct_surface(client: Client) {
     let through = client.follow(&site, (site.gateway(&["--agent", ADMIN]), calls));
 
     assert_same_answers(&through.answers, &answers);
-    assert_same_tools(&through.tools, &tools);
+    assert_same_tools(&through.tools, &client.expected_listing(tools));
 }
 
 pub(crate) fn one_server_surface(client: Client) {
@@ -39,7 +39,7 @@ pub(crate) fn one_server_surface(client: Client) {
     for (server, through) in Server::ALL.into_iter().zip(transcripts) {
         let direct = server.baseline(client);
         assert_same_answers(&through.answers, &direct.answers);
-        assert_same_tools(&through.tools, &direct.tools);
+        assert_same_tools(&through.tools, &client.expected_listing(direct.tools));
         // The client gets the era that it asks for, whichever the server speaks.
         let modern = through.protocol.as_deref() == Some("2026-07-28");
         assert_eq!(modern, client.1 == Era::Auto, "{:?}", through.protocol);
