@@ -9,7 +9,7 @@ use crate::text::{Piece, humps, is_ideograph, prefix, split};
 use crate::{Document, EmbedError, Embedder, VectorStore};
 
 /// The model's part of the fused score, and its part when it sees only a query's English synonyms.
-const WEIGHT: f32 = 0.6;
+const WEIGHT: f32 = 0.55;
 const GLOSS_WEIGHT: f32 = 0.15;
 
 /// Texts per call to the embedder.

@@ -152,15 +152,34 @@ fn padding_does_not_change_a_vector_and_long_text_is_cut() {
     assert!(alone[0].iter().zip(&together[0]).all(|(a, b)| (a - b).abs() < 1e-4));
 }
 
+fn default_model() -> SentenceModel {
+    let hub = Hub::new(Path::new(env!("CARGO_TARGET_TMPDIR")).join("models"));
+    SentenceModel::from_hub(DEFAULT_MODEL, &hub, |_| {}).unwrap()
+}
+
+/// The sentences and cosines are those in the quick start of sentence-transformers.
+#[test]
+#[ignore = "needs huggingface.co, for a download of 91 MB"]
+fn the_default_model_agrees_with_sentence_transformers() {
+    let texts =
+        ["The weather is lovely today.", "It's so sunny outside!", "He drove to the stadium."];
+    let vectors = default_model().embed(&texts).unwrap();
+    let dot =
+        |a: usize, b: usize| vectors[a].iter().zip(&vectors[b]).map(|(a, b)| a * b).sum::<f32>();
+    for (a, b, expected) in [(0, 1, 0.6660), (0, 2, 0.1046), (1, 2, 0.1411)] {
+        let cosine = dot(a, b) / (dot(a, a) * dot(b, b)).sqrt();
+        assert!((cosine - expected).abs() < 1e-3, "{a} and {b}: {cosine}");
+    }
+}
+
 #[test]
 #[ignore = "needs huggingface.co, for a download of 91 MB"]
 fn the_default_model_finds_meaning_and_not_nonsense() {
-    let hub = Hub::new(Path::new(env!("CARGO_TARGET_TMPDIR")).join("models"));
-    let model = SentenceModel::from_hub(DEFAULT_MODEL, &hub, |_| {}).unwrap();
+    let model = default_model();
     assert_eq!((model.dimensions(), model.reads_chinese()), (384, false));
 
     let tools = [
-        Document::new("home", "set_thermostat", "Set the heating."),
+        Document::new("home", "set_thermostat", "Set the room temperature."),
         Document::new("pets", "book_vet", "Book a veterinary appointment."),
         Document::new("xq", "zx_qvk", "Decode a QVK blob."),
     ];

@@ -43,6 +43,9 @@ pub const DEFAULT_MODEL: &str = "sentence-transformers/all-MiniLM-L6-v2";
 const BATCH: usize = 16;
 /// A tokenizer keeps real words nearly whole, and shreds gibberish into fewer bytes than this.
 const MIN_BYTES_PER_TOKEN: f32 = 3.1;
+/// A sentence of short words has fewer bytes too, but hardly more tokens than words.
+const MAX_TOKENS_PER_WORD: f32 = 1.4;
+const MIN_BYTES_PER_SHORT_TOKEN: f32 = 2.0;
 /// Noise floors. Gibberish comes out close to any other odd string, so it has to do much better.
 const FLOOR_FOR_WORDS: f32 = 0.25;
 const FLOOR_FOR_GIBBERISH: f32 = 0.75;
@@ -134,11 +137,10 @@ impl Embedder for SentenceModel {
         // What decodes again is what the model has tokens for.
         let known = self.tokenizer.decode(encoding.get_ids(), true).unwrap_or_default();
         let bytes = known.bytes().filter(|byte| !byte.is_ascii_whitespace()).count();
-        if bytes as f32 > MIN_BYTES_PER_TOKEN * encoding.len() as f32 {
-            FLOOR_FOR_WORDS
-        } else {
-            FLOOR_FOR_GIBBERISH
-        }
+        let tokens = encoding.len() as f32;
+        let mostly_whole = tokens <= MAX_TOKENS_PER_WORD * words.len() as f32;
+        let least = if mostly_whole { MIN_BYTES_PER_SHORT_TOKEN } else { MIN_BYTES_PER_TOKEN };
+        if bytes as f32 > least * tokens { FLOOR_FOR_WORDS } else { FLOOR_FOR_GIBBERISH }
     }
 }
 
