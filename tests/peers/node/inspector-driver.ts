@@ -7,13 +7,15 @@ import { main } from "./driver.ts";
 
 const INSPECTOR = join(import.meta.dirname, "node_modules/.bin/mcp-inspector");
 const CONFIG = "inspector.json";
+// Otherwise it opens the user's keychain.
+const env = { ...process.env, MCP_INSPECTOR_SECRET_STORE: "memory" };
 
 function request(method: string, ...options: string[]): unknown {
   const target = ["--config", CONFIG, "--server", "peer"];
   const { stdout, status } = spawnSync(
     process.execPath,
     [INSPECTOR, "--cli", ...target, "--method", method, ...options],
-    { encoding: "utf8", stdio: ["ignore", "pipe", "inherit"] },
+    { encoding: "utf8", env, stdio: ["ignore", "pipe", "inherit"] },
   );
   // A tool error has a failing status too, but its result is printed.
   if (!stdout) throw new Error(`${method} ${options.join(" ")} ended with status ${status}`);

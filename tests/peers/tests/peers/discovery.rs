@@ -2,11 +2,15 @@
 
 use serde_json::{Value, json};
 
-use crate::client::{Call, Client};
+use crate::client::{Call, Client, Era, Program};
 use crate::script;
 use crate::server::Server;
 use crate::site::{ADMIN, READER, Site};
 use crate::transcript::{as_executed, assert_same_answers, assert_same_tools, names, payload};
+
+/// Definitions inside a result bypass the client's model of a tool, so they are compared with what
+/// a client lists that drops no field and offers servers no capability.
+const FAITHFUL: Client = Client(Program::TypeScript1, Era::Legacy);
 
 pub(crate) fn discovery_surface(client: Client) {
     let site = Site::new();
@@ -30,14 +34,14 @@ pub(crate) fn discovery_surface(client: Client) {
     let servers = payload(&answers.next().unwrap());
     assert_eq!(names(servers.as_array().unwrap()), Server::ALL.map(Server::name));
     for server in Server::ALL {
+        assert_same_tools(&tools_in(&answers.next().unwrap()), &server.baseline(FAITHFUL).tools);
         let direct = server.baseline(client);
-        assert_same_tools(&tools_in(&answers.next().unwrap()), &direct.tools);
         let executed: Vec<_> = answers.by_ref().take(direct.answers.len()).collect();
         assert_same_answers(&executed, &Vec::from_iter(direct.answers.iter().map(as_executed)));
     }
     let mut best = tools_in(&answers.next().unwrap()).remove(0);
     assert_eq!(best.as_object_mut().unwrap().remove("server").unwrap(), "time");
-    let mut expected = Server::Time.baseline(client).tools;
+    let mut expected = Server::Time.baseline(FAITHFUL).tools;
     expected.retain(|tool| tool["name"] == "convert_time");
     assert_same_tools(&[best], &expected);
 }

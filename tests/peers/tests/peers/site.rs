@@ -67,6 +67,14 @@ impl Site {
         entry
     }
 
+    /// Has the gateway learn a server's tools, so that later runs list them without waiting.
+    pub(crate) fn save_tools(&self, server: Server) {
+        let mut gateway = Command::new(installed::gateway());
+        self.confine(&mut gateway).args(["tools", server.name(), "--agent", ADMIN]);
+        let output = gateway.output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    }
+
     pub(crate) fn audit(&self) -> Vec<Value> {
         let log = fs::read_to_string(self.path("audit.jsonl")).unwrap();
         log.lines().map(|line| serde_json::from_str(line).unwrap()).collect()

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::client::{Client, Era};
+use crate::client::{Client, Era, Program};
 use crate::script;
 use crate::server::Server;
 use crate::site::{ADMIN, Site};
@@ -17,14 +17,24 @@ pub(crate) fn direct_surface(client: Client) {
         calls.extend(
             script::calls(client, server, &site).into_iter().map(|call| call.prefixed(name)),
         );
-        tools.extend(direct.tools.into_iter().map(|tool| prefixed(name, tool)));
+        let listing = client.expected_listing(direct.tools);
+        tools.extend(listing.into_iter().map(|tool| prefixed(name, tool)));
         answers.extend(direct.answers);
     }
 
-    let through = client.follow(&site, (site.gateway(&["--agent", ADMIN]), calls));
+    let gateway = if client.0 == Program::Inspector {
+        // It calls only what a new gateway's first list holds, and that omits a slow starter
+        // unless its tools are saved.
+        Server::ALL.into_iter().for_each(|server| site.save_tools(server));
+        site.lazy_gateway(&["--agent", ADMIN])
+    } else {
+        site.gateway(&["--agent", ADMIN])
+    };
+
+    let through = client.follow(&site, (gateway, calls));
 
     assert_same_answers(&through.answers, &answers);
-    assert_same_tools(&through.tools, &client.expected_listing(tools));
+    assert_same_tools(&through.tools, &tools);
 }
 
 pub(crate) fn one_server_surface(client: Client) {
