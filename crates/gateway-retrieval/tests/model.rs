@@ -177,9 +177,10 @@ fn the_default_model_agrees_with_sentence_transformers() {
 fn the_default_model_finds_meaning_and_not_nonsense() {
     let model = default_model();
     assert_eq!((model.dimensions(), model.reads_chinese()), (384, false));
+    assert_eq!(model.noise_floor("it is too cold in here"), model.noise_floor("chilly weather"));
 
     let tools = [
-        Document::new("home", "set_thermostat", "Set the room temperature."),
+        Document::new("home", "set_thermostat", "Set the heating."),
         Document::new("pets", "book_vet", "Book a veterinary appointment."),
         Document::new("xq", "zx_qvk", "Decode a QVK blob."),
     ];
@@ -188,7 +189,7 @@ fn the_default_model_finds_meaning_and_not_nonsense() {
     let first = |index: &Index, query| {
         index.search(query, 8, &|_| true).unwrap().first().map(|hit| hit.document)
     };
-    for (query, expected) in [("it is too cold in here", 0), ("my puppy is sick", 1)] {
+    for (query, expected) in [("make the flat warmer", 0), ("my puppy is sick", 1)] {
         assert_eq!((first(&lexical, query), first(&semantic, query)), (None, Some(expected)));
     }
     for nonsense in ["zxqv wplk", "asdfghjkl", "鑫犇淼", "?!"] {
