@@ -71,9 +71,12 @@ pub(crate) async fn server_tools(
     operation.server = Some(server.to_owned());
     let principal = operation.identify(&snapshot)?;
     let slot = snapshot.server(principal, server)?;
-    let list = match live {
-        true => slot.live_tools(ONE_SERVER_PATIENCE).await?,
-        false => slot.tools(ONE_SERVER_PATIENCE).await?,
+    let list = match slot.pool()?.own_process(&operation.owner()) {
+        Some(own) => {
+            own.tools(ONE_SERVER_PATIENCE).await.map_err(|why| Error::of_server(server, &why))?
+        }
+        None if live => slot.live_tools(ONE_SERVER_PATIENCE).await?,
+        None => slot.tools(ONE_SERVER_PATIENCE).await?,
     };
     let total = list.as_slice().iter().filter(|tool| slot.offers(tool.name())).count();
     let tools = allowed(slot, &list, principal).filter_map(|tool| snapshot.presented(slot, tool));
@@ -94,7 +97,17 @@ impl Snapshot {
     pub(crate) fn presented(&self, slot: &Slot, tool: &Arc<Tool>) -> Option<Arc<Tool>> {
         let settings = self.settings.tool(&slot.name, tool.name());
         let definition = adjusted(tool, &settings).unwrap_or_else(|| tool.definition().clone());
-        match self.redactor.results.json(definition) {
+        let clean = self.redactor.results.json(definition.clone());
+        if clean != definition {
+            self.redactor.warning.call_once(|| {
+                tracing::warn!(
+                    "{}: a tool's definition holds a value that the server file names as a secret, \
+                     so it is redacted. If it is none, list it under `not_secret` in the settings.",
+                    slot.name
+                );
+            });
+        }
+        match clean {
             same if same == *tool.definition() => Some(tool.clone()),
             changed => Tool::parse(changed.raw()).map(Arc::new),
         }

@@ -50,6 +50,7 @@ mod context_cost;
 mod error;
 mod gateway;
 mod launch;
+mod listable;
 mod metrics;
 mod names;
 mod operation;

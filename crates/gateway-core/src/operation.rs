@@ -29,6 +29,8 @@ pub(crate) struct Operation<'g> {
     pub(crate) tool: Option<String>,
     pub(crate) args: Option<Json>,
     pub(crate) rule: Option<String>,
+    /// The call has been handed to its server.
+    pub(crate) sent: bool,
     pub(crate) retries: u32,
     pub(crate) shortened: bool,
     /// The tool itself reported a failure.
@@ -49,6 +51,7 @@ impl<'g> Operation<'g> {
             tool: None,
             args: None,
             rule: None,
+            sent: false,
             retries: 0,
             shortened: false,
             tool_failed: false,

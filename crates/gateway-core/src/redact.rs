@@ -1,6 +1,7 @@
 //! Keeps the secrets of the server file out of results, errors and logs.
 
 use std::borrow::Cow;
+use std::sync::Once;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use gateway_config::Secret;
@@ -15,12 +16,19 @@ const URL_ESCAPED: &AsciiSet =
 /// A line of a key file this long is a secret by itself, since logs come line by line.
 const MIN_LINE_LENGTH: usize = 16;
 
-#[derive(Default)]
 pub(crate) struct Redactor {
     /// For what a model reads.
     pub(crate) results: Secrets,
     /// For logs, errors and the audit trail: also the secrets that could be ordinary words.
     pub(crate) logs: Secrets,
+    /// Spent on the warning that a secret was found in a definition.
+    pub(crate) warning: Once,
+}
+
+impl Default for Redactor {
+    fn default() -> Self {
+        Self::new([].iter())
+    }
 }
 
 impl Redactor {
@@ -28,6 +36,7 @@ impl Redactor {
         Self {
             results: Secrets::new(secrets.clone().filter(|s| !s.logs_only()).map(Secret::expose)),
             logs: Secrets::new(secrets.map(Secret::expose)),
+            warning: Once::new(),
         }
     }
 

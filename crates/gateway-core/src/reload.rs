@@ -1,6 +1,6 @@
 //! From the files to the next snapshot.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -56,9 +56,12 @@ impl Loader {
     pub(crate) fn publish(&mut self, gateway: &Inner) {
         let _runtime = self.runtime.enter();
         self.secrets.extend(self.configuration.servers().secrets().iter().cloned());
+        let settings = self.configuration.settings.value.clone();
+        let exempt: HashSet<_> = settings.not_secret.iter().map(String::as_str).collect();
+        let secrets = self.secrets.iter().filter(|secret| !exempt.contains(secret.expose()));
         let mut next = Snapshot {
-            settings: self.configuration.settings.value.clone(),
-            redactor: Arc::new(Redactor::new(self.secrets.iter())),
+            redactor: Arc::new(Redactor::new(secrets)),
+            settings: settings.clone(),
             problem: self.configuration.check().err(),
             ..Snapshot::default()
         };
@@ -72,6 +75,9 @@ impl Loader {
             next.policy = self.configuration.rules.value.clone();
             let slots = self.slots(&previous, &gateway.fleet).into_iter();
             next.servers = slots.map(|slot| (slot.name.clone(), Arc::new(slot))).collect();
+        }
+        for pool in next.servers.values().filter_map(|slot| slot.pool.as_ref().ok()) {
+            pool.keep_agents(&next.policy);
         }
         gateway.snapshot.store(Arc::new(next));
 

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gateway_config::{Isolation, Launch, ServerEntry, ServerSettings, Settings, Start};
-use gateway_policy::Principal;
 use gateway_policy::syntax::quoted;
+use gateway_policy::{Identity, Policy, Principal};
 use gateway_proxy::wire::Revision;
 use gateway_proxy::{Endpoint, Fleet, Server, Spec, State, ToolList};
 use parking_lot::Mutex;
@@ -162,6 +162,20 @@ impl Pool {
         {
             self.main.assume_tools(tools);
         }
+    }
+
+    /// The process that `owner` has to itself, if it has one.
+    pub(crate) fn own_process(&self, owner: &Owner) -> Option<Arc<Server>> {
+        self.per_agent.lock().get(owner).cloned()
+    }
+
+    /// Ends the processes of agents that `policy` does not have.
+    pub(crate) fn keep_agents(&self, policy: &Policy) {
+        self.per_agent.lock().retain(|(bound, agent), _| {
+            policy
+                .identify(Identity::default().bound(bound.as_deref()).claimed(Some(agent)))
+                .is_ok()
+        });
     }
 
     pub(crate) async fn lease(&self, fleet: &Fleet, owner: impl FnOnce() -> Owner) -> Lease {

@@ -6,6 +6,7 @@ use gateway_policy::Principal;
 use gateway_proxy::wire::{Era, Json};
 
 use crate::catalog;
+use crate::listable::listable;
 use crate::own_tools::OwnTool;
 use crate::slot::Slot;
 use crate::snapshot::Snapshot;
@@ -72,10 +73,10 @@ impl<'a> View<'a> {
                     Surface::OneServer(_) => self.own_tool(tool.name()).is_none(),
                 });
             for tool in tools.filter_map(|tool| self.snapshot.presented(slot, tool)) {
-                listed.push(match self.surface {
+                listed.push(listable(match self.surface {
                     Surface::OneServer(_) => tool.listed_as(tool.name(), era),
                     _ => tool.listed_as(&slot.names.exposed(tool.name()), era),
-                });
+                }));
             }
         }
         Json::array(listed.iter().map(Json::raw))

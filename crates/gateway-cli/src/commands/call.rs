@@ -11,14 +11,21 @@ use super::{exit_code, printable};
 use crate::args::CallArgs;
 use crate::log::Log;
 use crate::setup::Setup;
+use crate::signals::Signals;
 
 const MAX_STDIN_BYTES: u64 = 64 << 20;
 
 pub(crate) async fn run(setup: &Setup, call: CallArgs, log: &Log) -> anyhow::Result<ExitCode> {
     let arguments = arguments(call.arguments)?;
+    let (mut signals, caller) = (Signals::listen()?, setup.caller());
     let gateway = setup.start_briefly(setup.configuration(), log)?;
-    let outcome = gateway.call(&setup.caller(), &call.server, &call.tool, arguments).await;
+    // Dropping the call tells its server, and writes its audit record.
+    let outcome = tokio::select! {
+        outcome = gateway.call(&caller, &call.server, &call.tool, arguments) => Some(outcome),
+        _ = signals.next() => None,
+    };
     gateway.shutdown().await;
+    let outcome = outcome.context("Interrupted. The call was cancelled, but it may have run.")?;
 
     let succeeded = outcome.as_ref().is_ok_and(|reply| !reply.is_error());
     let text = match (outcome.map(|reply| reply.into_reply()), call.json) {

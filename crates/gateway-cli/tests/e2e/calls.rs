@@ -161,7 +161,10 @@ fn a_caller_cannot_lengthen_the_owners_timeout() {
     let mut client = site.connect();
     for server in ["by_settings", "by_entry"] {
         let call = json!({"server": server, "tool": "echo", "args": {"hang": true}, "timeout_ms": 900_000});
-        assert_contains(client.call("execute_tool", call).complaint("TIMEOUT"), &["200"]);
+        assert_contains(
+            client.call("execute_tool", call).complaint("TIMEOUT"),
+            &["200", "Only the user"],
+        );
     }
 }
 
@@ -170,7 +173,8 @@ fn a_timeout_covers_the_wait_for_a_server_to_start() {
     let site = Site::new();
     site.add("fx", json!({"wait_for": site.path("never")}));
     let call = json!({"server": "fx", "tool": "echo", "timeout_ms": 50});
-    site.connect().call("execute_tool", call).fails("TIMEOUT");
+    let complaint = site.connect().call("execute_tool", call).complaint("TIMEOUT");
+    assert_contains(complaint, &["nothing was run", "timeout_ms"]);
 }
 
 #[test]

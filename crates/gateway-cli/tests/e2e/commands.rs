@@ -183,3 +183,13 @@ fn call_refuses_arguments_that_are_no_json_object() {
     }
     assert!(server.calls().is_empty());
 }
+
+#[test]
+fn an_interrupted_call_is_on_record() {
+    let (site, server) = Site::with("{}");
+    let mut command = site.gateway(&["call", "fx", "echo", r#"{"hang": true}"#]).spawn();
+    server.wait_to_receive(1, "tools/call");
+    command.signal(rustix::process::Signal::INT);
+    assert_eq!(command.wait().code(), Some(1));
+    assert_eq!(site.audit()[0]["metadata"]["error_code"], "CANCELLED");
+}

@@ -188,3 +188,25 @@ fn a_call_sent_as_a_notification_does_not_run() {
     client.echo(json!({})).ok();
     assert_eq!(server.calls().len(), 1);
 }
+
+#[test]
+fn a_definition_that_would_make_a_client_reject_the_list_is_mended() {
+    let loose = json!({"type": "object", "required": null, "properties": {"any": true}});
+    let hints = json!({"title": null, "readOnlyHint": "yes", "openWorldHint": true});
+    let (site, _) = Site::with(json!({"tools": [
+        {"name": "a", "description": null},
+        {"name": "b", "inputSchema": {"properties": null}, "outputSchema": null, "annotations": null},
+        {"name": "c", "inputSchema": loose, "annotations": hints},
+    ]}));
+    site.settings(json!({"surface": "direct"}));
+    let mended = json!([
+        {"name": "fx__a", "inputSchema": {"type": "object"}},
+        {"name": "fx__b", "inputSchema": {"type": "object"}},
+        {
+            "name": "fx__c",
+            "inputSchema": {"type": "object", "properties": {"any": {}}},
+            "annotations": {"openWorldHint": true},
+        },
+    ]);
+    assert_eq!(site.connect().request("tools/list", json!({})).result()["tools"], mended);
+}

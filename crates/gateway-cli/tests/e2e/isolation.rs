@@ -49,3 +49,20 @@ fn under_call_isolation_each_call_gets_a_process_that_then_ends() {
     let has_ended = |pid: &Value| server.events("eof").iter().any(|(ended, _)| pid == ended);
     wait_until("both processes to end", || pids.iter().all(has_ended));
 }
+
+#[test]
+fn under_agent_isolation_an_agent_is_shown_the_tools_of_its_own_process() {
+    let (_site, _, mut client) = isolated(json!("agent"));
+    client.echo(json!({"tools": ["echo", "unlocked"]})).process();
+    assert_eq!(client.tools_of("fx"), ["echo", "unlocked"]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_agent_that_leaves_the_rules_loses_its_process() {
+    let (site, server, mut client) = isolated(json!("agent"));
+    let [ann, bob] = ["ann", "bob"].map(|agent| pid_for(&mut client, agent));
+    site.agents(json!({"bob": {"allow": {"servers": ["*"]}}}));
+    wait_until("its process to end", || server.running().iter().all(|pid| ann != *pid));
+    assert_eq!(pid_for(&mut client, "bob"), bob);
+}

@@ -65,3 +65,11 @@ fn a_saved_hint_is_not_trusted_once_the_server_says_otherwise() {
     read(&mut site.connect(), "look").fails("NOT_READ_ONLY");
     assert!(server.calls().is_empty());
 }
+
+#[test]
+fn a_hint_that_the_server_has_just_withdrawn_is_not_trusted() {
+    let (site, _) = Site::with(script());
+    let mut client = site.connect();
+    client.execute("fx", "look", json!({"tools": [hinted("look", json!(false))]})).process();
+    read(&mut client, "look").fails("NOT_READ_ONLY");
+}

@@ -133,3 +133,15 @@ fn the_commands_redact_too() {
     let output = site.run(&["call", "fx", "echo", r#"{"env": true}"#, "--json"]).exits(0);
     assert_eq!(output.json()["structuredContent"]["env"]["API_KEY"], MASK);
 }
+
+#[test]
+fn a_value_that_is_wrongly_taken_for_a_secret_is_pointed_out_and_can_be_exempted() {
+    let site = Site::new();
+    let env = json!({"env": {"PARTITION_KEY": "customer_id"}});
+    site.add_with("fx", json!({"tools": ["get_customer_id"]}), env);
+    let mut client = site.connect();
+    assert_eq!(client.tools_of("fx"), ["get_[REDACTED]"]);
+    client.wait_for_log(&["not_secret"]);
+    site.settings(json!({"not_secret": ["customer_id"]}));
+    wait_until("the whole name", || client.tools_of("fx") == ["get_customer_id"]);
+}

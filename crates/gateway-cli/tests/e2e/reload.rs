@@ -218,3 +218,17 @@ fn a_broken_server_file_does_not_delay_a_revocation() {
     site.save(RULES, allowing(&["b"]));
     wait_for_servers(&mut client, &["b"]);
 }
+
+#[test]
+fn a_call_that_still_waits_for_its_server_is_judged_by_the_new_rules() {
+    let site = Site::new();
+    let server = site.add("fx", json!({"wait_for": site.path("go")}));
+    let mut client = site.connect();
+    let waiting = client.begin("fx", "echo", json!({}));
+    assert_eq!(client.servers(), ["fx"]);
+    site.agents(json!({"default": {}}));
+    wait_until("the revocation", || client.servers().is_empty());
+    site.save("go", "");
+    client.answer(waiting).fails("DENIED_BY_POLICY");
+    assert!(server.calls().is_empty());
+}

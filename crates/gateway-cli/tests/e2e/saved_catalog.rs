@@ -113,3 +113,12 @@ fn an_idle_server_stops_stays_listed_and_starts_again_when_called() {
     assert_eq!(server.starts(), starts);
     assert_ne!(client.pid_of("fx"), first);
 }
+
+#[test]
+fn a_saved_tool_of_a_server_that_is_down_is_found_and_marked() {
+    let (site, server) = visited();
+    server.rewrite(json!({"exit": 3}));
+    let mut client = site.connect();
+    let mut first = || client.ask("search_tools", json!({"query": "forecast"}))["tools"][0].take();
+    wait_until("the mark", || first()["server_status"] == "failed");
+}

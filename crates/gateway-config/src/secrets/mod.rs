@@ -16,28 +16,15 @@ const MIN_CHARS: usize = 8;
 /// A value of letters alone could be an ordinary word until it is this long.
 const MIN_WORD_CHARS: usize = 16;
 
-const SECRET_WORDS: [&str; 16] = [
-    "accesstoken",
-    "apikey",
-    "authorization",
-    "authtoken",
-    "bearer",
-    "cookie",
-    "credential",
-    "key",
-    "pass",
-    "passphrase",
-    "passwd",
-    "password",
-    "pat",
-    "pgpassword",
-    "secret",
-    "token",
-];
+const SECRET_WORDS: [&str; 9] =
+    ["authorization", "bearer", "cookie", "credential", "key", "keys", "pass", "pat", "secrets"];
+/// These count also when they are run together with the word before, as in `PGPASSWORD`.
+const SECRET_SUFFIXES: [&str; 6] =
+    ["apikey", "passphrase", "passwd", "password", "secret", "token"];
 /// Words that mark a secret only at the end of a name, unlike in `AUTH_MODE`.
 const SECRET_ENDINGS: [&str; 4] = ["auth", "pwd", "sig", "signature"];
-/// A name that ends so says where a secret is, and holds none.
-const LOCATION_ENDINGS: [&str; 5] = ["dir", "file", "path", "uri", "url"];
+/// A name that ends so says where a secret is, or counts tokens, and holds no secret.
+const HARMLESS_ENDINGS: [&str; 7] = ["count", "dir", "file", "limit", "path", "uri", "url"];
 
 /// A value that must not reach a model or a log. `Debug` does not show it.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -69,7 +56,10 @@ pub(crate) struct Secrets(pub(crate) BTreeSet<Secret>);
 impl Secrets {
     /// Takes `value` if `name` marks it as a secret, and any secret inside it.
     pub(crate) fn add_named(&mut self, name: &str, value: &str) {
-        if is_secret_name(name) {
+        // `GOOGLE_APPLICATION_CREDENTIALS` names a file, but `DB_CREDENTIALS` holds them.
+        let holds_credentials =
+            name.to_lowercase().ends_with("credentials") && !value.contains(['/', '\\', '.']);
+        if is_secret_name(name) || holds_credentials {
             self.add(value);
         }
         self.add_embedded(value);
@@ -149,7 +139,7 @@ fn is_plain_name(text: &str) -> bool {
     text.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
 }
 
-/// Whether a whole word of `name` says that its value is a secret.
+/// Whether a word of `name` says that its value is a secret.
 pub fn is_secret_name(name: &str) -> bool {
     let mut spaced = String::new();
     let mut previous = ' ';
@@ -162,11 +152,13 @@ pub fn is_secret_name(name: &str) -> bool {
     }
     spaced.make_ascii_lowercase();
     let last = spaced.split_whitespace().next_back().unwrap_or_default();
+    let marks_a_secret = |word: &str| {
+        SECRET_WORDS.contains(&word) || SECRET_SUFFIXES.iter().any(|suffix| word.ends_with(suffix))
+    };
     // `PWD` alone is the shell's working directory.
     name != "PWD"
-        && !LOCATION_ENDINGS.contains(&last)
-        && (SECRET_ENDINGS.contains(&last)
-            || spaced.split_whitespace().any(|word| SECRET_WORDS.contains(&word)))
+        && !HARMLESS_ENDINGS.contains(&last)
+        && (SECRET_ENDINGS.contains(&last) || spaced.split_whitespace().any(marks_a_secret))
 }
 
 /// Whether some part of `text` looks generated, not written.

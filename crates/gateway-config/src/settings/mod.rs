@@ -15,10 +15,11 @@ pub use search::{Fusion, Model, SearchSettings};
 use crate::variables::Variables;
 use crate::{Environment, Source};
 
-const KEYS: [&str; 10] = [
+const KEYS: [&str; 11] = [
     "audit",
     "max_message_bytes",
     "max_name_length",
+    "not_secret",
     "search",
     "separator",
     "servers",
@@ -31,6 +32,7 @@ const AUDIT_KEYS: [&str; 4] = ["keep", "max_args_bytes", "max_bytes", "path"];
 
 /// What `tools/list` holds.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Surface {
     /// The gateway's own few tools, through which the rest are found and called.
     #[default]
@@ -53,6 +55,8 @@ pub struct Settings {
     pub wrap_results: bool,
     /// The largest message accepted from a client or a server.
     pub max_message_bytes: usize,
+    /// Values of the server file that are not redacted, whatever they are named.
+    pub not_secret: Vec<String>,
     /// The audit log.
     pub audit: AuditSettings,
     /// How tools are ranked.
@@ -84,6 +88,7 @@ impl Default for Settings {
             max_name_length: 48,
             wrap_results: false,
             max_message_bytes: 64 << 20,
+            not_secret: Vec::new(),
             audit: AuditSettings::default(),
             search: SearchSettings::default(),
             servers: Vec::new(),
@@ -171,6 +176,11 @@ impl Settings {
             "wrap_results" => self.wrap_results = reader.boolean(field)?,
             "max_message_bytes" => {
                 self.max_message_bytes = reader.integer(field, 1024..=1 << 30)?
+            }
+            "not_secret" => {
+                for value in reader.list(field) {
+                    self.not_secret.extend(reader.string(value).map(str::to_owned));
+                }
             }
             "audit" => {
                 for field in present_fields(reader, field, &AUDIT_KEYS) {

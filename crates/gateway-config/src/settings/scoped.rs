@@ -96,6 +96,7 @@ scoped_settings! {
 
 /// When a server starts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Start {
     /// With the gateway.
     Eager,
@@ -105,6 +106,7 @@ pub enum Start {
 
 /// Who shares a server's process.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Isolation {
     /// Every caller.
     #[default]

@@ -15,10 +15,14 @@ fn secrets(entry: &Value) -> Vec<String> {
 
 #[test]
 fn a_whole_word_of_the_name_marks_a_secret() {
-    for name in ["API_KEY", "GITHUB_PAT", "apiKey", "client-secret", "PGPASSWORD", "TOKEN2"] {
+    let run_together = ["PGPASSWORD", "GITHUBTOKEN", "TOKEN2", "API_KEYS", "DB_CREDENTIALS"];
+    for name in ["API_KEY", "GITHUB_PAT", "apiKey", "client-secret"].into_iter().chain(run_together)
+    {
         assert_eq!(secrets(&json!({"command": "x", "env": {name: "value-123"}})), ["value-123"]);
     }
-    for name in ["MONKEY", "KEYBOARD", "KEY_PATH", "TOKEN_FILE", "TOKEN_URL", "AUTH_MODE"] {
+    for name in
+        ["MONKEY", "KEYBOARD", "KEY_PATH", "TOKEN_FILE", "TOKEN_URL", "AUTH_MODE", "TOKEN_LIMIT"]
+    {
         assert!(secrets(&json!({"command": "x", "env": {name: "value-123"}})).is_empty(), "{name}");
     }
     assert!(

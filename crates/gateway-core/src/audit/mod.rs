@@ -32,6 +32,7 @@ impl<S: AuditSink + ?Sized> AuditSink for std::sync::Arc<S> {
 
 /// How an operation ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Outcome {
     /// It was allowed, and succeeded.
     Allow,

@@ -19,6 +19,10 @@ pub(super) async fn send(
     let failed = |failure: Failure| Error::of_server(name, &failure);
     let pool = permit.slot().pool()?;
     let lease = pool.lease(&operation.gateway.fleet, || operation.owner()).await;
+    if permit.is_for_reading() {
+        // A hint that the server has just withdrawn must not be trusted.
+        Box::pin(lease.server.announced_tools()).await;
+    }
     let tool = lease.server.find(permit.tool()).await.map_err(failed)?;
     pool.learn_from(&lease);
     let tool = tool.ok_or_else(|| teach::no_such_tool(operation, name, permit.tool()))?;
@@ -29,6 +33,10 @@ pub(super) async fn send(
     // Once the call may have run, no later failure may be reported as if it had not.
     let mut interrupted = None;
     loop {
+        if let Err(revoked) = permit.still_holds(operation) {
+            return Err(interrupted.map_or(revoked, failed));
+        }
+        operation.sent = true;
         let failure = match lease.server.call(&tool, call).await {
             Ok(reply) => return Ok(reply),
             Err(failure) => failure,

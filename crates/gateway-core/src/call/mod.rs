@@ -8,7 +8,6 @@ mod teach;
 use std::sync::Arc;
 use std::time::Duration;
 
-use gateway_policy::syntax::quoted;
 use gateway_proxy::wire::{Era, Json, Reply};
 use gateway_proxy::{Call, Relayed};
 
@@ -62,11 +61,10 @@ pub(crate) async fn call_tool(
     let redactor = snapshot.redactor.clone();
     drop(snapshot);
     redact_progress(&mut call, &redactor);
-    let allowed = permit.timeout();
-    let deadline = operation.started + allowed;
+    let deadline = operation.started + permit.timeout();
     let reply = tokio::time::timeout_at(deadline, dispatch::send(&permit, &call, operation))
         .await
-        .map_err(|_| timed_out(server, tool, allowed))??;
+        .map_err(|_| permit.timed_out(operation.sent))??;
 
     let reply = redactor.results.reply(reply);
     let mut relayed =
@@ -94,15 +92,6 @@ fn redact_progress(call: &mut Call, redactor: &Arc<Redactor>) {
         let redactor = redactor.clone();
         call.on_progress = Some(Arc::new(move |params| forward(redactor.results.json(params))));
     }
-}
-
-fn timed_out(server: &str, tool: &str, allowed: Duration) -> Error {
-    let (server, tool, allowed) = (quoted(server), quoted(tool), allowed.as_millis());
-    let message = format!(
-        "The tool {tool} of the server {server} gave no answer within {allowed} ms, and the call \
-         was cancelled. It may have run. Ask for less, or allow more time with timeout_ms."
-    );
-    Error::new(ErrorCode::Timeout, message)
 }
 
 /// What a server answered to a tool call.

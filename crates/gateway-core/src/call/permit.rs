@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gateway_config::ToolSettings;
-use gateway_policy::Principal;
 use gateway_policy::syntax::quoted;
+use gateway_policy::{Policy, Principal};
 use gateway_proxy::Tool;
 
 use super::{Terms, teach};
@@ -18,6 +18,7 @@ pub(super) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
 
 /// Leave to call one tool. Its fields are private, so only [`Permit::authorize`] can make one.
 pub(super) struct Permit<'a> {
+    policy: Arc<Policy>,
     slot: Arc<Slot>,
     tool: &'a str,
     settings: ToolSettings,
@@ -47,7 +48,23 @@ impl<'a> Permit<'a> {
             return Err(Error::new(ErrorCode::DeniedByPolicy, message).with_rule(&rule));
         }
         operation.rule = Some(decision.rule().to_owned());
-        Ok(Self { slot: slot.clone(), tool, settings: snapshot.settings.tool(server, tool), terms })
+        let settings = snapshot.settings.tool(server, tool);
+        Ok(Self { policy: snapshot.policy.clone(), slot: slot.clone(), tool, settings, terms })
+    }
+
+    /// A call can wait long for its server, and rules that were saved meanwhile apply to it.
+    pub(super) fn still_holds(&self, operation: &mut Operation<'_>) -> Result<(), Error> {
+        let now = operation.gateway.snapshot.load();
+        if Arc::ptr_eq(&now.policy, &self.policy) {
+            return Ok(());
+        }
+        let principal = operation.identify(&now)?;
+        Self::authorize(&now, principal, &self.slot.name, self.tool, self.terms, operation)
+            .map(drop)
+    }
+
+    pub(super) fn is_for_reading(&self) -> bool {
+        self.terms.read_only
     }
 
     pub(super) fn slot(&self) -> &Slot {
@@ -82,8 +99,28 @@ impl<'a> Permit<'a> {
 
     /// A caller may shorten the owner's timeout, and may replace only the default.
     pub(super) fn timeout(&self) -> Duration {
-        let owners = self.settings.timeout.or_else(|| self.slot.entry.as_ref()?.call_timeout);
-        owners.into_iter().chain(self.terms.timeout).min().unwrap_or(DEFAULT_TIMEOUT)
+        self.owners_timeout().into_iter().chain(self.terms.timeout).min().unwrap_or(DEFAULT_TIMEOUT)
+    }
+
+    fn owners_timeout(&self) -> Option<Duration> {
+        self.settings.timeout.or_else(|| self.slot.entry.as_ref()?.call_timeout)
+    }
+
+    pub(super) fn timed_out(&self, sent: bool) -> Error {
+        let (server, tool, allowed) = (quoted(&self.slot.name), quoted(self.tool), self.timeout());
+        let effect = match sent {
+            true => "The call was cancelled, but it may have run.",
+            false => "The server was not ready, so nothing was run.",
+        };
+        let advice = match self.owners_timeout() == Some(allowed) {
+            true => "Only the user can allow more time.",
+            false => "You can allow more time with timeout_ms.",
+        };
+        let message = format!(
+            "The tool {tool} of the server {server} gave no answer within {} ms. {effect} {advice}",
+            allowed.as_millis()
+        );
+        Error::new(ErrorCode::Timeout, message)
     }
 
     /// Whether running the tool twice does no more than running it once. Settings beat hints.

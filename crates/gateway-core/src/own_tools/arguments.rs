@@ -98,6 +98,7 @@ impl<'a> Arguments<'a> {
     pub(super) fn object(&self, name: &str) -> Result<Json, Error> {
         let object = self.typed(name, "an object", |value| {
             let json = match value.string() {
+                Some(text) if text.is_empty() => Json::empty_object(),
                 Some(text) => Json::parse(text.into_owned()).ok()?,
                 None => self.source.share(value),
             };

@@ -38,7 +38,7 @@ pub(super) async fn run(
     if let Some(limit) = arguments.integer("limit")? {
         query = query.limit(usize::try_from(limit).unwrap_or(0));
     }
-    let detail = arguments.text("detail")?.unwrap_or("full".into());
+    let detail = arguments.text("detail")?.filter(|text| !text.is_empty()).unwrap_or("full".into());
     let detail = Detail::NAMED.iter().find(|(name, _)| detail.eq_ignore_ascii_case(name));
     let &(_, detail) =
         detail.ok_or_else(|| arguments.invalid("`detail` must be full, summary or names"))?;
@@ -77,6 +77,9 @@ fn add_list(answer: &mut ObjectBuilder, key: &str, items: impl Iterator<Item = J
 fn entry(found: &FoundTool, detail: Detail) -> Json {
     let mut entry = ObjectBuilder::default();
     entry.string("server", &found.server).string("name", found.tool.name());
+    if found.server_failed {
+        entry.string("server_status", "failed");
+    }
     let fields = found.tool.definition().raw().object().unwrap_or_default();
     let description = fields.get("description").and_then(Raw::string).unwrap_or_default();
     if detail == Detail::Summary {
@@ -88,7 +91,7 @@ fn entry(found: &FoundTool, detail: Detail) -> Json {
         let mut cut = Vec::new();
         for member in fields.members() {
             match &*member.key() {
-                "server" | "name" | "cut" => {}
+                "server" | "name" | "server_status" | "cut" => {}
                 "description" if description.len() > MAX_DESCRIPTION_BYTES => {
                     entry.string("description", head(&description, MAX_DESCRIPTION_BYTES));
                     cut.push(format!("description is cut to {MAX_DESCRIPTION_BYTES} bytes"));

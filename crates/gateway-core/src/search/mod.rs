@@ -5,8 +5,8 @@ mod index;
 use std::sync::Arc;
 
 use futures_util::future::join_all;
-use gateway_proxy::Tool;
 use gateway_proxy::wire::ObjectBuilder;
+use gateway_proxy::{State, Tool};
 use gateway_retrieval::limits::MAX_HITS;
 use gateway_retrieval::{Explanation, Hit, Index, QueryError, Retriever as _};
 pub(crate) use index::{Search, options};
@@ -71,6 +71,8 @@ pub struct Found {
 pub struct FoundTool {
     /// Its server's name.
     pub server: String,
+    /// Whether that server is down, so that a call would fail for now.
+    pub server_failed: bool,
     /// Its definition.
     pub tool: Arc<Tool>,
     /// Higher is better. Comparable only within one search.
@@ -102,7 +104,8 @@ pub(crate) async fn run(operation: &mut Operation<'_>, query: &Query) -> Result<
     let tools = hits.map_err(|why| invalid(&why))?.into_iter().filter_map(|(hit, explanation)| {
         let (slot, tool) = permitted(hit.document)?;
         let tool = snapshot.presented(slot, tool)?;
-        Some(FoundTool { server: slot.name.clone(), tool, score: hit.score, explanation })
+        let (server, server_failed) = (slot.name.clone(), matches!(slot.state(), State::Failed(_)));
+        Some(FoundTool { server, server_failed, tool, score: hit.score, explanation })
     });
     Ok(Found { tools: tools.collect(), unsearched })
 }

@@ -170,6 +170,9 @@ pub(crate) fn read_on(operation: &mut Operation<'_>, token: &str) -> Result<Json
             format!("the tool {} of the server {} any more", quoted(tool), quoted(server));
         return Err(Error::denied(decision, &subject, "get_server_tools"));
     }
+    if !snapshot.servers.get(server).is_some_and(|slot| slot.offers(tool)) {
+        return Err(unknown());
+    }
     let (mut blocks, next) = kept.paged.page(position, kept.paged.room).ok_or_else(unknown)?;
     if let Some(next) = next {
         let rest = (kept.paged.left(next), kept.id.at(next));
