@@ -2,7 +2,8 @@
 //!
 //! Child processes are tested through the binary, in `gateway-cli`.
 
-#![cfg(all(test, feature = "http", feature = "rmcp"))]
+#![cfg(test)]
+#![cfg(all(feature = "http", feature = "rmcp"))]
 
 mod cancellation;
 mod detection;
