@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::limits::{
     MAX_DESCRIPTION_BYTES, MAX_NAME_BYTES, MAX_PARAMETER_BYTES, MAX_PARAMETER_DESCRIPTION_BYTES,
-    MAX_PARAMETER_VALUES, MAX_PARAMETERS,
+    MAX_PARAMETER_VALUES, MAX_PARAMETERS, MAX_SERVER_DESCRIPTION_BYTES,
 };
 use crate::schema;
 use crate::text::prefix;
@@ -19,6 +19,7 @@ pub struct Document {
     server: String,
     name: String,
     description: String,
+    server_description: String,
     instance: Option<String>,
     parameters: Vec<Parameter>,
     parameter_bytes: usize,
@@ -32,6 +33,7 @@ impl Document {
             server: prefix(server, MAX_NAME_BYTES).to_owned(),
             name: prefix(name, MAX_NAME_BYTES).to_owned(),
             description: prefix(description, MAX_DESCRIPTION_BYTES).to_owned(),
+            server_description: String::new(),
             instance: None,
             parameters: Vec::new(),
             parameter_bytes: 0,
@@ -40,6 +42,14 @@ impl Document {
         document.note(Cut::Name, server.len().max(name.len()) > MAX_NAME_BYTES);
         document.note(Cut::Description, description.len() > MAX_DESCRIPTION_BYTES);
         document
+    }
+
+    /// Says what the server is for. That tells like tools of two servers apart, and counts for
+    /// less than a document's own words.
+    #[must_use]
+    pub fn with_server_description(mut self, description: &str) -> Self {
+        prefix(description, MAX_SERVER_DESCRIPTION_BYTES).clone_into(&mut self.server_description);
+        self
     }
 
     /// Marks this as a general tool's variant for one instance: `analytics` for `query_analytics`.
@@ -86,6 +96,11 @@ impl Document {
     /// The description, as far as it was kept.
     pub fn description(&self) -> &str {
         &self.description
+    }
+
+    /// What the server is for, as far as it was kept.
+    pub fn server_description(&self) -> &str {
+        &self.server_description
     }
 
     /// The instance, if this is a variant.

@@ -6,6 +6,8 @@ pub const MAX_DOCUMENTS: usize = 1_000_000;
 pub const MAX_NAME_BYTES: usize = 256;
 /// Bytes kept of a document's description.
 pub const MAX_DESCRIPTION_BYTES: usize = 16 * 1024;
+/// Bytes kept of what a document's server is for.
+pub const MAX_SERVER_DESCRIPTION_BYTES: usize = 512;
 /// Parameters kept per document, nested ones included.
 pub const MAX_PARAMETERS: usize = 128;
 /// Bytes kept of one parameter's description.

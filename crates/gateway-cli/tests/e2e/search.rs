@@ -51,6 +51,23 @@ fn a_query_that_matches_nothing_returns_nothing() {
 }
 
 #[test]
+fn what_an_entry_says_of_its_server_tells_like_tools_apart() {
+    let site = Site::new();
+    let tools = json!({"tools": [tool("query", "Run SQL"), tool("list_tables", "List tables")]});
+    site.add_with("pg1", &tools, json!({"description": "Customer orders and invoices"}));
+    site.add_with("pg2", &tools, json!({"description": "Payroll and staff, to query with SQL"}));
+    let mut client = site.connect();
+    for (query, server, name) in [
+        ("query payroll", "pg2", "query"),
+        ("SQL for invoices", "pg1", "query"),
+        ("payroll tables", "pg2", "list_tables"),
+    ] {
+        let answer = client.ask("search_tools", json!({"query": query, "detail": "names"}));
+        assert_eq!(answer["tools"][0], json!({"server": server, "name": name}), "{query}");
+    }
+}
+
+#[test]
 fn a_hidden_tool_never_takes_a_place() {
     let site = workplace();
     site.agents(json!({

@@ -35,14 +35,24 @@ pub(super) struct Catalog {
 
 /// Lists that have not changed are the same allocations, so comparing two of these is quick.
 struct Source {
-    lists: Vec<(String, Arc<ToolList>)>,
+    lists: Vec<List>,
     settings: Arc<gateway_config::Settings>,
+}
+
+#[derive(PartialEq)]
+struct List {
+    server: String,
+    description: Option<String>,
+    tools: Arc<ToolList>,
 }
 
 impl Source {
     fn of(snapshot: &Snapshot) -> Self {
         let slots = snapshot.servers.values();
-        let lists = slots.filter_map(|slot| Some((slot.name.clone(), slot.known_tools()?)));
+        let lists = slots.filter_map(|slot| {
+            let description = slot.entry.as_ref().and_then(|entry| entry.description.clone());
+            Some(List { server: slot.name.clone(), description, tools: slot.known_tools()? })
+        });
         Self { lists: lists.collect(), settings: snapshot.settings.clone() }
     }
 
@@ -106,9 +116,11 @@ impl Search {
 impl Catalog {
     fn build(source: Source, secrets: &Secrets) -> Result<Self, BuildError> {
         let (mut tools, mut documents) = (Vec::new(), Vec::new());
-        for (position, (server, list)) in source.lists.iter().enumerate() {
-            for tool in list.as_slice() {
-                documents.push(document(server, tool, secrets));
+        for (position, list) in source.lists.iter().enumerate() {
+            let purpose = secrets.text(list.description.as_deref().unwrap_or_default());
+            for tool in list.tools.as_slice() {
+                documents
+                    .push(document(&list.server, tool, secrets).with_server_description(&purpose));
                 tools.push((position, tool.clone()));
             }
         }
@@ -123,7 +135,7 @@ impl Catalog {
 
     pub(super) fn tool(&self, document: usize) -> Option<(&str, &Arc<Tool>)> {
         let (position, tool) = self.tools.get(document)?;
-        Some((&self.source.lists.get(*position)?.0, tool))
+        Some((&self.source.lists.get(*position)?.server, tool))
     }
 }
 

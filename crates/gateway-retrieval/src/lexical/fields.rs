@@ -14,6 +14,8 @@ pub(super) enum Field {
     Name,
     /// The server and the instance.
     Scope,
+    /// What the server is for, which all its documents share.
+    Purpose,
     /// The description's first sentence, which says what the tool does.
     Summary,
     /// The rest, which says how to use it and often mentions other tools.
@@ -23,7 +25,7 @@ pub(super) enum Field {
     ParameterValue,
 }
 
-pub(super) const FIELDS: usize = 7;
+pub(super) const FIELDS: usize = 8;
 
 /// Every occurrence of a term in every document.
 pub(super) struct Corpus {
@@ -78,6 +80,7 @@ fn texts(document: &Document) -> impl Iterator<Item = (Field, &str)> {
         (Field::Name, document.name()),
         (Field::Scope, document.server()),
         (Field::Scope, document.instance().unwrap_or("")),
+        (Field::Purpose, document.server_description()),
         (Field::Summary, summary),
         (Field::Details, details),
     ];

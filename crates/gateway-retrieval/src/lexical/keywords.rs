@@ -16,6 +16,7 @@ fn weighting(field: Field) -> (f32, f32) {
     match field {
         Field::Name => (1.0, 0.5),
         Field::Scope => (1.0, 0.0),
+        Field::Purpose => (0.3, 0.3),
         Field::Summary => (1.0, 0.6),
         Field::Details => (0.7, 0.75),
         Field::ParameterName | Field::ParameterValue => (0.5, 0.75),
@@ -118,12 +119,28 @@ fn idfs(corpus: &Corpus, vocabulary: &Vocabulary, postings: &Postings) -> Vec<f3
     let all = corpus.occurrences.len();
     let chinese = corpus.occurrences.iter().filter(has_chinese).count();
     let between = (all as u64 * chinese as u64).isqrt() as usize;
-    let by_term =
-        is_chinese.iter().enumerate().map(|(term, &is_chinese)| match postings.get(term).len() {
+    let own = own_holders(corpus, is_chinese.len());
+    let by_term = is_chinese.iter().zip(own).enumerate().map(|(term, (&is_chinese, own))| {
+        match if own > 0 { own } else { postings.get(term).len() } {
             0 => 0.0,
             holders => idf(if is_chinese { between } else { all }, holders),
-        });
+        }
+    });
     by_term.collect()
+}
+
+/// By term, the documents that have it in their own words. A server that is for "issues" must not
+/// make that word too common to tell its tools apart.
+fn own_holders(corpus: &Corpus, terms: usize) -> Vec<usize> {
+    let mut holders = vec![(0, usize::MAX); terms];
+    for (document, occurrences) in corpus.occurrences.iter().enumerate() {
+        for (term, _) in occurrences.iter().filter(|(_, field)| *field != Field::Purpose) {
+            if let Some((count, last)) = holders.get_mut(term.index()) {
+                *count += usize::from(std::mem::replace(last, document) != document);
+            }
+        }
+    }
+    holders.into_iter().map(|(count, _)| count).collect()
 }
 
 /// Uses libm's logarithm, because the platform's may differ in the last bit.

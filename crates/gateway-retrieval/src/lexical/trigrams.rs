@@ -14,7 +14,7 @@ fn weight(field: Field) -> f32 {
         Field::Name => 1.5,
         Field::Scope | Field::Summary | Field::ParameterName => 1.0,
         Field::Details | Field::ParameterValue => 0.7,
-        Field::ParameterText => 0.3,
+        Field::ParameterText | Field::Purpose => 0.3,
     }
 }
 
