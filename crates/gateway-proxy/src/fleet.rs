@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tokio::sync::watch;
+use tokio::sync::{Mutex, watch};
 
 use crate::server::Shared;
 use crate::{Server, Spec, supervisor};
@@ -13,11 +13,16 @@ pub struct Fleet {
     /// Every supervisor holds a receiver until it has finished.
     stop: watch::Sender<bool>,
     changes: watch::Sender<()>,
+    spawning: Arc<Mutex<()>>,
 }
 
 impl Default for Fleet {
     fn default() -> Self {
-        Self { stop: watch::Sender::new(false), changes: watch::Sender::new(()) }
+        Self {
+            stop: watch::Sender::new(false),
+            changes: watch::Sender::new(()),
+            spawning: Arc::default(),
+        }
     }
 }
 
@@ -29,7 +34,7 @@ impl Fleet {
     pub fn start(&self, spec: Spec) -> Server {
         let shared = Arc::new(Shared::new(spec, self.changes.clone()));
         let (server, dropped) = Server::new(shared.clone());
-        let mut stop = self.stop.subscribe();
+        let (mut stop, spawning) = (self.stop.subscribe(), self.spawning.clone());
         tokio::spawn(async move {
             let stopped = async {
                 tokio::select! {
@@ -37,7 +42,7 @@ impl Fleet {
                     _ = dropped => {}
                 }
             };
-            supervisor::run(&shared, stopped).await;
+            supervisor::run(&shared, &spawning, stopped).await;
         });
         server
     }

@@ -27,7 +27,7 @@ pub enum State {
     Starting,
     /// Answering, in this revision.
     Ready(Revision),
-    /// Down for this reason, and being tried again. Calls fail at once.
+    /// Down for this reason, and being tried again. Calls do not wait for that.
     Failed(Arc<str>),
     /// Ended for good.
     Stopped,
@@ -38,6 +38,8 @@ pub(crate) struct Status {
     pub(crate) state: State,
     pub(crate) since: Instant,
     pub(crate) connection: Option<Arc<Connection>>,
+    /// Why a server at a URL does not answer. Its connection stays, and calls still try it.
+    pub(crate) outage: Option<Arc<str>>,
     /// Kept while the server is down.
     pub(crate) tools: Option<Arc<ToolList>>,
     /// When the tools were last asked for, and the count of changes that the last answer covers.
@@ -62,6 +64,7 @@ impl Shared {
             state: if spec.lazy { State::Idle } else { State::Starting },
             since: Instant::now(),
             connection: None,
+            outage: None,
             tools: None,
             list_asked: Instant::now(),
             list_covers: 0,
@@ -91,7 +94,8 @@ impl Server {
 
     /// What it is doing now.
     pub fn state(&self) -> State {
-        self.shared.status.borrow().state.clone()
+        let status = self.shared.status.borrow();
+        status.outage.clone().map_or_else(|| status.state.clone(), State::Failed)
     }
 
     /// The tools that it last listed, without waiting or starting it.
@@ -156,6 +160,11 @@ impl Server {
         let _in_use = self.enter();
         let (connection, revision) = self.connection().await?;
         let outcome = connection.call(revision, tool, call).await;
+        let unreachable = matches!(outcome, Err(Failure::Unavailable(_)));
+        if unreachable != self.shared.status.borrow().outage.is_some() {
+            // A listing confirms that the server has gone, or is back.
+            connection.inbox.note_tool_change();
+        }
         outcome.map_err(|failure| failure.map_text(|text| self.spec().endpoint.conceal(text)))
     }
 

@@ -4,6 +4,7 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::backoff::Backoff;
@@ -22,8 +23,8 @@ const WORTH_WAITING: Duration = Duration::from_secs(2);
 /// The least time between two listings, whatever a server announces.
 const RELIST_GAP: Duration = Duration::from_millis(50);
 
-pub(crate) async fn run(shared: &Shared, stopped: impl Future<Output = ()>) {
-    let mut supervisor = Supervisor { shared, open: None };
+pub(crate) async fn run(shared: &Shared, spawning: &Mutex<()>, stopped: impl Future<Output = ()>) {
+    let mut supervisor = Supervisor { shared, spawning, open: None };
     tokio::select! {
         biased;
         () = stopped => {}
@@ -35,6 +36,8 @@ pub(crate) async fn run(shared: &Shared, stopped: impl Future<Output = ()>) {
 
 struct Supervisor<'a> {
     shared: &'a Shared,
+    /// Held by the one server of the fleet that is starting its process.
+    spawning: &'a Mutex<()>,
     /// Set from before the handshake, so that a server that hangs in it is closed like any other.
     open: Option<Arc<Connection>>,
 }
@@ -124,7 +127,12 @@ impl Supervisor<'_> {
         let spec = &self.shared.spec;
         let (inbox, limit) = (Inbox::new(&spec.name), spec.max_message_bytes);
         let stream = match &spec.endpoint {
-            Endpoint::Program(program) => Stream::spawn(program, inbox.clone(), limit)?,
+            Endpoint::Program(program) => {
+                // A spawn blocks the thread for a moment. Calls are served between one and the next.
+                let _turn = self.spawning.lock().await;
+                tokio::task::yield_now().await;
+                Stream::spawn(program, inbox.clone(), limit)?
+            }
             Endpoint::Backend(backend) => Stream::serve(backend.clone(), inbox.clone(), limit),
             #[cfg(feature = "http")]
             Endpoint::Remote(remote) => {
@@ -154,21 +162,46 @@ impl Supervisor<'_> {
 
     async fn follow_changes(&self, connection: &Connection, revision: Revision) -> Infallible {
         let mut changes = connection.inbox.tool_changes.subscribe();
+        let (mut backoff, mut retry) = (Backoff::default(), None);
         loop {
             let covered = self.shared.status.borrow().list_covers;
-            let changed = changes.wait_for(|count| *count > covered).await.map(|count| *count);
+            tokio::select! {
+                _ = changes.wait_for(|count| *count > covered) => {}
+                () = sleep(retry.unwrap_or_default()), if retry.is_some() => {}
+            }
+            let covers = *changes.borrow();
             self.shared.status.send_modify(|status| {
                 (status.list_asked, status.listing) = (Instant::now(), true);
             });
             let listed = timeout(self.shared.spec.start_timeout, connection.list_tools(revision));
             let tools = listed.await.unwrap_or_else(|_| Err(Failure::unavailable("no answer")));
-            if let Err(failure) = &tools {
-                let why = self.shared.spec.endpoint.conceal(failure.to_string().into());
-                tracing::debug!("{}: keeping its old tools: {why}", self.shared.spec.name);
+            let spec = &self.shared.spec;
+            let fault =
+                tools.as_ref().err().map(|why| spec.endpoint.conceal(why.to_string().into()));
+            if let Some(why) = &fault {
+                tracing::debug!("{}: keeping its old tools: {why}", spec.name);
             }
-            self.publish_tools(tools.ok(), changed.unwrap_or(covered));
+            // Nothing else shows that a server at a URL has gone, or is back.
+            let outage = fault.filter(|_| connection.transport.is_stateless());
+            retry = outage.as_ref().map(|_| backoff.next_pause());
+            if outage.is_none() {
+                backoff = Backoff::default();
+            }
+            self.publish_outage(outage);
+            self.publish_tools(tools.ok(), covers);
             sleep(RELIST_GAP).await;
         }
+    }
+
+    fn publish_outage(&self, outage: Option<Arc<str>>) {
+        if self.shared.status.borrow().outage == outage {
+            return;
+        }
+        if let Some(reason) = &outage {
+            tracing::warn!("{} is down: {reason}", self.shared.spec.name);
+        }
+        self.shared.status.send_modify(|status| status.outage = outage);
+        self.shared.changes.send_replace(());
     }
 
     fn publish_tools(&self, tools: Option<ToolList>, covers: u64) {
@@ -187,7 +220,7 @@ impl Supervisor<'_> {
     fn publish(&self, state: State, on_demand: bool) {
         let connection = self.open.clone().filter(|_| matches!(state, State::Ready(_)));
         self.shared.status.send_modify(|status| {
-            (status.state, status.since) = (state, Instant::now());
+            (status.state, status.since, status.outage) = (state, Instant::now(), None);
             (status.connection, status.on_demand) = (connection, on_demand);
         });
         self.shared.changes.send_replace(());

@@ -14,7 +14,7 @@ use std::time::Duration;
 use gateway_proxy::wire::{Fault, Id, Malformed, Message, MessageReader, Outbox, Reply};
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
 use self::calls::Calls;
 use self::notify::Interest;
@@ -85,7 +85,19 @@ impl Session {
         let mut messages = MessageReader::new(input, 0);
         let mut calls = Calls::default();
         loop {
-            self.outbox.room().await;
+            if !self.outbox.has_room() {
+                let left_without_reading = async {
+                    messages.ending().await;
+                    sleep(LAST_CALLS).await;
+                };
+                tokio::select! {
+                    () = self.outbox.room() => {}
+                    () = left_without_reading => {
+                        calls.finish(Duration::ZERO).await;
+                        return Ok(());
+                    }
+                }
+            }
             messages.set_limit(self.gateway.snapshot.load().settings.max_message_bytes);
             match messages.next().await? {
                 Some(Ok(Message::Batch(items))) => {

@@ -12,6 +12,7 @@ const BUFFER: usize = 32 * 1024;
 const MIN_SPARE: usize = 4 * 1024;
 /// After a line this long the buffer is replaced, so that its memory goes back with the line.
 const LONG_LINE: usize = 256 * 1024;
+const READ_AHEAD: usize = 1024 * 1024;
 
 #[derive(Debug)]
 pub(crate) enum Line {
@@ -58,6 +59,17 @@ impl<R: AsyncRead + Unpin> LineReader<R> {
         }
     }
 
+    /// Resolves if the input ends within [`READ_AHEAD`] bytes, which are kept. Cancel safe.
+    async fn ending(&mut self) {
+        while self.buffer.len() < READ_AHEAD {
+            self.buffer.reserve(MIN_SPARE);
+            if !matches!(self.source.read_buf(&mut self.buffer).await, Ok(1..)) {
+                return;
+            }
+        }
+        std::future::pending().await
+    }
+
     fn take(&mut self, length: usize) -> Line {
         let mut line = self.buffer.split_to(length).freeze();
         self.searched = 0;
@@ -95,6 +107,12 @@ impl<R: AsyncRead + Unpin> MessageReader<R> {
     /// The next message, or `None` at the end of input. Blank lines are skipped. Cancel safe.
     pub async fn next(&mut self) -> io::Result<Option<Result<Message, Malformed>>> {
         Ok(self.next_with_line().await?.map(|(message, _)| message))
+    }
+
+    /// Resolves if the input ends within the next MiB. It takes no message, so a reader that has
+    /// paused can still notice that its peer has left. Cancel safe.
+    pub async fn ending(&mut self) {
+        self.0.ending().await;
     }
 
     /// As [`Self::next`], with the line itself for a log. An overlong line is empty.

@@ -112,6 +112,17 @@ async fn a_stopped_server_gives_a_readable_error_and_works_once_it_is_back() {
 }
 
 #[tokio::test]
+async fn a_server_that_has_gone_shows_as_failed_until_it_is_back() {
+    let mock = Mock::new(MODERN, Style::Json);
+    let proxy = mock.connect().await;
+    mock.stop().await;
+    while !matches!(proxy.echo().await.unwrap_err(), Failure::Unavailable(_)) {}
+    until(|| matches!(proxy.state(), State::Failed(_))).await;
+    mock.listen();
+    until(|| matches!(proxy.state(), State::Ready(_))).await;
+}
+
+#[tokio::test]
 async fn a_server_that_is_down_at_the_start_is_tried_by_the_next_call() {
     let mock = Mock::new(MODERN, Style::Json);
     mock.stop().await;
