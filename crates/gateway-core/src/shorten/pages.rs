@@ -49,7 +49,7 @@ impl Block {
         };
         let from = (position - self.start).max(text.start);
         let rest = whole.get(from..text.end)?;
-        let room = room.saturating_sub(whole.len() - text.len());
+        let room = room.checked_sub(whole.len() - text.len()).or(empty.then_some(0))?;
         let length = match (rest.len() <= room, empty) {
             (true, _) => rest.len(),
             (false, false) if room < MIN_TEXT_BYTES => return None,
