@@ -222,9 +222,10 @@ fn save_a_set(site: &Site) {
 fn eval_measures_a_users_own_queries_under_their_settings() {
     let site = Site::empty();
     save_a_set(&site);
+    site.settings(json!({"search": {"model": false}}));
     let table = site.run(&["search", "--eval", "set"]).exits(0).stdout;
     assert_contains(table, &["acc@1", "recall@3", "hit@8", "MRR", "66.7%", "0.667"]);
-    site.settings(json!({"search": {"synonyms": {"product": ["wodget"]}}}));
+    site.settings(json!({"search": {"model": false, "synonyms": {"product": ["wodget"]}}}));
     let report = site.run(&["search", "--eval", "set", "--json"]).exits(0).json();
     assert_eq!(report["overall"]["acc_at_1"], 1.0);
 
@@ -247,7 +248,7 @@ fn without_its_model_search_says_so_and_goes_on_by_words() {
 fn a_model_is_downloaded_with_progress_and_finds_by_meaning() {
     let tools = [tool("get_forecast", "Get the weather"), tool("refund", "Refund a payment")];
     let (site, _) = Site::with(json!({"tools": tools}));
-    let query = "will I need an umbrella";
+    let query = "is a thunderstorm coming";
     assert!(found(&mut site.connect(), json!({"query": query})).is_empty());
 
     let network = std::env::vars().filter(|(name, _)| {

@@ -9,7 +9,6 @@ use crate::{Call, Failure, Tool};
 
 /// What a transport may need to know about a message besides its bytes.
 #[derive(Clone, Copy)]
-#[cfg_attr(not(feature = "http"), expect(dead_code, reason = "only HTTP has headers"))]
 pub(crate) struct Context<'a> {
     pub(crate) revision: Revision,
     pub(crate) call: Option<(&'a Tool, &'a Call)>,
