@@ -28,8 +28,8 @@ pub(crate) fn listable(definition: Json) -> Json {
     let has_schema = fields.get("inputSchema").is_some_and(Raw::is_object);
     let addition = (!has_schema).then(|| ("inputSchema", serde_json::json!({"type": "object"})));
     let mended = edited(&fields, addition, |key, value| match key {
-        "description" | "title" => Fate::keep_if(is_string(value)),
-        "icons" => Fate::keep_if(is_array(value)),
+        "description" | "title" => Fate::keep_if(value.is_string()),
+        "icons" => Fate::keep_if(value.is_array()),
         "inputSchema" | "outputSchema" | "annotations" | "execution" | "_meta"
             if !value.is_object() =>
         {
@@ -50,7 +50,7 @@ fn schema(schema: Raw<'_>, of_object: bool) -> Option<Json> {
     let retype = of_object && kind.as_deref() != Some("object");
     edited(&fields, retype.then(|| ("type", "object".into())), |key, value| match key {
         "type" => Fate::keep_if(!retype),
-        "required" => Fate::keep_if(is_array(value)),
+        "required" => Fate::keep_if(value.is_array()),
         "properties" if value.is_object() => Fate::of(properties(value)),
         "properties" => Fate::Drop,
         _ => Fate::Keep,
@@ -68,7 +68,7 @@ fn properties(properties: Raw<'_>) -> Option<Json> {
 
 fn annotations(annotations: Raw<'_>) -> Option<Json> {
     edited(&annotations.object()?, None, |key, value| match key {
-        "title" => Fate::keep_if(is_string(value)),
+        "title" => Fate::keep_if(value.is_string()),
         "readOnlyHint" | "destructiveHint" | "idempotentHint" | "openWorldHint" => {
             Fate::keep_if(value.bool().is_some())
         }
@@ -98,12 +98,4 @@ fn edited(
         object.value(key, value);
     }
     Some(object.build())
-}
-
-fn is_string(value: Raw<'_>) -> bool {
-    value.as_str().starts_with('"')
-}
-
-fn is_array(value: Raw<'_>) -> bool {
-    value.as_str().starts_with('[')
 }

@@ -50,7 +50,7 @@ impl Connection {
                 return Err(too_many());
             }
             let page = page.raw().object().unwrap_or_default();
-            if let Some(list) = page.get("tools").filter(|list| list.as_str().starts_with('[')) {
+            if let Some(list) = page.get("tools").filter(|list| list.is_array()) {
                 let definitions = list.items(MAX_TOOLS - tools.len()).ok_or_else(too_many)?;
                 tools.extend(definitions.into_iter().filter_map(|raw| self.usable(raw, revision)));
             }

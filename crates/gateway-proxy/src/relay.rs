@@ -40,7 +40,7 @@ fn fit_error(error: Json, era: Era) -> Result<Json, Failure> {
     let fields = error.raw().object().unwrap_or_default();
     let code = fields.get("code").and_then(Raw::integer);
     // A client drops an error that lacks either, and would wait for ever.
-    if code.is_none() || !fields.get("message").is_some_and(|text| text.as_str().starts_with('"')) {
+    if code.is_none() || !fields.get("message").is_some_and(Raw::is_string) {
         let error = crate::error::excerpt(error.as_str().as_bytes());
         return Err(Failure::bad_reply(format!("an error without a code and a message: {error}")));
     }

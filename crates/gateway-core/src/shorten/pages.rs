@@ -29,7 +29,7 @@ impl Block {
             Some("resource") => fields.get("resource").and_then(|resource| resource.get("text")),
             _ => None,
         };
-        let text = text.map(Raw::as_str).filter(|text| text.starts_with('"')).map(|literal| {
+        let text = text.filter(|text| text.is_string()).map(Raw::as_str).map(|literal| {
             let offset = literal.as_ptr().addr() - json.as_str().as_ptr().addr();
             offset + 1..offset + literal.len() - 1
         });

@@ -46,7 +46,7 @@ impl Filter<'_> {
         if depth == MAX_DEPTH {
             return None;
         }
-        if value.as_str().starts_with('[') {
+        if value.is_array() {
             let items = value.items(usize::MAX)?;
             let slim: Vec<_> = items.iter().map(|item| self.value(*item, depth + 1)).collect();
             slim.iter().flatten().next()?;

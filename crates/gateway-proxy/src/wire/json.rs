@@ -149,6 +149,16 @@ impl<'a> Raw<'a> {
         self.0.starts_with('{')
     }
 
+    /// Whether this is an array, without reading it.
+    pub fn is_array(self) -> bool {
+        self.0.starts_with('[')
+    }
+
+    /// Whether this is a string, without reading it.
+    pub fn is_string(self) -> bool {
+        self.0.starts_with('"')
+    }
+
     /// The value, if this is `true` or `false`.
     pub fn bool(self) -> Option<bool> {
         self.0.parse().ok()
