@@ -22,12 +22,10 @@ impl Fate {
 }
 
 /// `definition` without optional fields of the wrong type, and with an object's `inputSchema`.
-/// One that is in order keeps its bytes.
+/// One that is in order keeps its bytes. `Tool::parse` has filled in a missing `inputSchema`.
 pub(crate) fn listable(definition: Json) -> Json {
     let fields = definition.raw().object().unwrap_or_default();
-    let has_schema = fields.get("inputSchema").is_some_and(Raw::is_object);
-    let addition = (!has_schema).then(|| ("inputSchema", serde_json::json!({"type": "object"})));
-    let mended = edited(&fields, addition, |key, value| match key {
+    let mended = edited(&fields, None, |key, value| match key {
         "description" | "title" => Fate::keep_if(value.is_string()),
         "icons" => Fate::keep_if(value.is_array()),
         "inputSchema" | "outputSchema" | "annotations" | "execution" | "_meta"
