@@ -24,6 +24,7 @@
 //! # Ok::<(), gateway_config::Diagnostics>(())
 //! ```
 
+mod env_file;
 mod environment;
 mod locate;
 mod secrets;
@@ -37,10 +38,10 @@ pub use environment::Environment;
 pub use gateway_policy::{Diagnostic, Diagnostics, Severity};
 pub use locate::{ConfigFile, FileKind};
 pub use secrets::{Secret, is_secret_name};
-pub use servers::{Launch, ServerEntry, ServerFile, ToolFilter};
+pub use servers::{Launch, OAuth, ServerEntry, ServerFile, ToolFilter};
 pub use settings::{
-    AuditSettings, Fusion, Isolation, Model, SearchSettings, ServerSettings, Settings, Start,
-    Surface, ToolSettings,
+    AuditSettings, AuthSettings, Fusion, HttpSettings, Isolation, Model, SearchSettings,
+    ServerSettings, Settings, Start, StaticToken, Surface, ToolSettings,
 };
 pub use source::{Source, load_rules};
 pub use watch::Watcher;

@@ -1,10 +1,23 @@
-//! One agent's compiled rules, and the order in which they apply.
+//! One agent's or tenant's compiled rules, and the order in which they apply.
+
+use std::sync::LazyLock;
 
 use crate::decision::Decision;
+use crate::pattern::Pattern;
 use crate::pattern_map::PatternMap;
+use crate::uri;
 
-/// Longer server and tool names are denied unmatched, which bounds the cost of a decision.
+/// Longer server, tool and prompt names are denied unmatched, which bounds the cost of a decision.
 const MAX_CALLED_NAME_BYTES: usize = 1024;
+const MAX_URI_BYTES: usize = 8192;
+
+/// The agent of an unrestricted caller.
+pub(crate) static UNRESTRICTED: LazyLock<Agent> = LazyLock::new(|| {
+    let mut agent = Agent { name: "dev".into(), ..Agent::default() };
+    let rule = Rule { path: "unrestricted".into(), ..Rule::default() };
+    agent.allow.servers.rules.insert(Pattern::new("*"), rule);
+    agent
+});
 
 /// A place in the rules file that a decision can name: one pattern, or a whole list.
 #[derive(Debug, Clone, Default)]
@@ -12,6 +25,8 @@ pub(crate) struct Rule {
     pub(crate) path: Box<str>,
     pub(crate) line: usize,
     pub(crate) is_wildcard: bool,
+    /// Whether the pattern has a `?` or `#`, and so may speak of a URI's query or fragment.
+    pub(crate) covers_query: bool,
     pub(crate) offset: usize,
 }
 
@@ -21,13 +36,26 @@ pub(crate) struct RuleList {
     /// The list itself, which is named when nothing in it matches.
     pub(crate) whole: Rule,
     pub(crate) rules: PatternMap<Rule>,
+    pub(crate) is_populated: bool,
+    /// Whether one of the patterns is `*`.
+    pub(crate) matches_all: bool,
+}
+
+/// Lists under server patterns: a section's `tools`, `resources` or `prompts`.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct RuleMap {
+    /// The map itself, which is named when it has no list for a server and one is needed.
+    pub(crate) whole: Rule,
+    pub(crate) lists: PatternMap<RuleList>,
 }
 
 /// An agent's `allow` or `deny` section.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Section {
     pub(crate) servers: RuleList,
-    pub(crate) tools: PatternMap<RuleList>,
+    pub(crate) tools: RuleMap,
+    pub(crate) resources: RuleMap,
+    pub(crate) prompts: RuleMap,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -54,12 +82,63 @@ impl RuleList {
         }
         best
     }
+
+    /// `docs/*.md` must not grant `docs/key.pem#.md`, of which a server reads only the path.
+    fn find_uri(&self, uri: &str) -> Option<&Rule> {
+        let mut best = self.rules.exact(uri);
+        let grants_path = self.find(uri::without_query(uri)).is_some();
+        self.rules.each_wildcard(uri, |rule| {
+            prefer(&mut best, Some(rule).filter(|rule| grants_path || rule.covers_query));
+        });
+        best
+    }
+}
+
+impl RuleMap {
+    /// As a deny: every matching key applies.
+    #[inline]
+    fn denial<'p>(&'p self, server: &str, find: impl Find<'p>) -> Option<&'p Rule> {
+        let mut denial = self.lists.exact(server).and_then(&find);
+        self.lists.each_wildcard(server, |list| prefer(&mut denial, find(list)));
+        denial
+    }
+
+    /// As an allow: an exact key applies alone, otherwise all the matching keys do. Gives the
+    /// granting rule, if any, and the first list; or `None` if no key matches.
+    #[inline]
+    fn grant<'p>(
+        &'p self,
+        server: &str,
+        find: impl Find<'p>,
+    ) -> Option<(Option<&'p Rule>, &'p Rule)> {
+        if let Some(list) = self.lists.exact(server) {
+            return Some((find(list), &list.whole));
+        }
+        let (mut grant, mut first_list) = (None, None);
+        self.lists.each_wildcard(server, |list| {
+            prefer(&mut grant, find(list));
+            prefer(&mut first_list, Some(&list.whole));
+        });
+        Some((grant, first_list?))
+    }
+}
+
+/// Seeks a rule in a list.
+trait Find<'p>: Fn(&'p RuleList) -> Option<&'p Rule> {}
+impl<'p, F: Fn(&'p RuleList) -> Option<&'p Rule>> Find<'p> for F {}
+
+fn populated(list: &RuleList) -> Option<&Rule> {
+    list.is_populated.then_some(&list.whole)
+}
+
+fn matching_all(list: &RuleList) -> Option<&Rule> {
+    list.matches_all.then_some(&list.whole)
 }
 
 impl Agent {
     pub(crate) fn server(&self, server: &str) -> Decision<'_> {
         if server.len() > MAX_CALLED_NAME_BYTES {
-            return self.name_too_long();
+            return self.beyond("limits.name_length");
         }
         if let Some(rule) = self.deny.servers.find(server) {
             return self.decide(false, rule);
@@ -73,27 +152,78 @@ impl Agent {
             return server_decision;
         }
         if tool.len() > MAX_CALLED_NAME_BYTES {
-            return self.name_too_long();
+            return self.beyond("limits.name_length");
         }
-
-        // Every matching key of `deny.tools` applies.
-        let mut denial = self.deny.tools.exact(server).and_then(|list| list.find(tool));
-        self.deny.tools.each_wildcard(server, |list| prefer(&mut denial, list.find(tool)));
-        if let Some(rule) = denial {
+        if let Some(rule) = self.deny.tools.denial(server, |list| list.find(tool)) {
             return self.decide(false, rule);
         }
-
-        // An exact key of `allow.tools` applies alone; otherwise all the matching keys do.
-        if let Some(list) = self.allow.tools.exact(server) {
-            return self.allow_if_found(list.find(tool), &list.whole);
-        }
-        let (mut grant, mut first_list) = (None, None);
-        self.allow.tools.each_wildcard(server, |list| {
-            prefer(&mut grant, list.find(tool));
-            prefer(&mut first_list, Some(&list.whole));
-        });
         // With no list for this server, the grant of the server covers all its tools.
-        first_list.map_or(server_decision, |list| self.allow_if_found(grant, list))
+        let grant = self.allow.tools.grant(server, |list| list.find(tool));
+        grant.map_or(server_decision, |(rule, list)| self.allow_if_found(rule, list))
+    }
+
+    pub(crate) fn prompt(&self, server: &str, prompt: &str) -> Decision<'_> {
+        let server_decision = self.server(server);
+        if !server_decision.is_allowed() {
+            return server_decision;
+        }
+        if prompt.len() > MAX_CALLED_NAME_BYTES {
+            return self.beyond("limits.name_length");
+        }
+        if let Some(rule) = self.deny.prompts.denial(server, |list| list.find(prompt)) {
+            return self.decide(false, rule);
+        }
+        self.granted(&self.allow.prompts, server, |list| list.find(prompt))
+            .unwrap_or(server_decision)
+    }
+
+    pub(crate) fn resource(&self, server: &str, uri: &str) -> Decision<'_> {
+        let server_decision = self.server(server);
+        if !server_decision.is_allowed() {
+            return server_decision;
+        }
+        if uri.len() > MAX_URI_BYTES {
+            return self.beyond("limits.uri_length");
+        }
+        let (allow, deny) = (&self.allow.resources, &self.deny.resources);
+        let depends_on_uri = deny.denial(server, populated).is_some()
+            || matches!(allow.grant(server, matching_all), Some((None, _)));
+        if depends_on_uri {
+            let Some(readings) = uri::readings(uri) else {
+                return self.beyond("limits.ambiguous_uri");
+            };
+            let mut denial = None;
+            for reading in readings.iter().map(String::as_str).chain([uri]) {
+                prefer(&mut denial, deny.denial(server, |list| list.find(reading)));
+            }
+            if let Some(rule) = denial {
+                return self.decide(false, rule);
+            }
+        }
+        self.granted(allow, server, |list| list.find_uri(uri)).unwrap_or(server_decision)
+    }
+
+    pub(crate) fn any_resource(&self, server: &str) -> bool {
+        self.server(server).is_allowed()
+            && self.deny.resources.denial(server, matching_all).is_none()
+            && self.granted(&self.allow.resources, server, populated).is_none_or(|one| one.allowed)
+    }
+
+    /// What `allow` says of a resource or prompt; `None` if the grant of the server covers it.
+    fn granted<'p>(
+        &'p self,
+        allow: &'p RuleMap,
+        server: &str,
+        find: impl Find<'p>,
+    ) -> Option<Decision<'p>> {
+        if let Some((rule, list)) = allow.grant(server, find) {
+            return Some(self.allow_if_found(rule, list));
+        }
+        // A resource may hold just what a rule on tools was written to withhold.
+        let has_rule =
+            |tools: &'p RuleMap| tools.denial(server, |list| Some(&list.whole)).is_some();
+        (has_rule(&self.allow.tools) || has_rule(&self.deny.tools))
+            .then(|| self.decide(false, &allow.whole))
     }
 
     fn allow_if_found<'p>(&'p self, found: Option<&'p Rule>, list: &'p Rule) -> Decision<'p> {
@@ -104,7 +234,7 @@ impl Agent {
         Decision { allowed, agent: &self.name, rule: &rule.path, line: rule.line }
     }
 
-    fn name_too_long(&self) -> Decision<'_> {
-        Decision { allowed: false, agent: &self.name, rule: "limits.name_length", line: 0 }
+    fn beyond(&self, limit: &'static str) -> Decision<'_> {
+        Decision { allowed: false, agent: &self.name, rule: limit, line: 0 }
     }
 }

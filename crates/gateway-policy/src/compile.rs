@@ -1,13 +1,17 @@
 //! Checks a rules file and builds its [`Policy`].
 
-use crate::agent::{Agent, Rule, RuleList, Section};
+use crate::agent::{Agent, Rule, RuleList, RuleMap, Section};
+use crate::claims::ClaimRules;
 use crate::pattern::Pattern;
 use crate::policy::Policy;
 use crate::syntax::{Diagnostics, Node, Reader, Severity, quoted};
+use crate::uri;
 
 /// The longest agent name or pattern.
 pub(crate) const MAX_NAME_BYTES: usize = 256;
-/// The most agents and patterns in one file, counted together.
+/// The longest pattern for a resource's URI.
+const MAX_URI_PATTERN_BYTES: usize = 2048;
+/// The most agents, tenants and patterns in one file, counted together.
 const MAX_NAMES: usize = 200_000;
 
 /// Where a pattern stands.
@@ -16,6 +20,11 @@ enum Place {
     Server,
     ToolsKey,
     Tool,
+    /// A key of `resources` or `prompts`.
+    OtherKey,
+    Prompt,
+    AllowedUri,
+    DeniedUri,
 }
 
 struct Compiler<'t> {
@@ -39,13 +48,22 @@ impl Compiler<'_> {
         if !self.reader.has_known_version(root) {
             return;
         }
-        for field in self.reader.fields(root, &["agents", "defaults", "version"]) {
+        let mut identity = None;
+        for field in
+            self.reader.fields(root, &["agents", "defaults", "identity", "tenants", "version"])
+        {
             match field.key() {
                 "agents" => self.reader.entries(field).into_iter().for_each(|one| self.agent(one)),
                 "defaults" => self.defaults(field),
+                "tenants" => {
+                    self.reader.entries(field).into_iter().for_each(|one| self.tenant(one))
+                }
+                "identity" => identity = Some(field),
                 _ => {}
             }
         }
+        self.policy.claim_rules =
+            identity.map(|node| ClaimRules::read(&mut self.reader, node, &self.policy));
     }
 
     fn defaults(&mut self, node: &Node) {
@@ -63,7 +81,7 @@ impl Compiler<'_> {
 
     fn agent(&mut self, node: &Node) {
         let name = node.key();
-        if !self.within_limits(name, node.key_offset()) {
+        if !self.within_limits(name, node.key_offset(), MAX_NAME_BYTES) {
             return;
         }
         if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c))
@@ -74,11 +92,33 @@ impl Compiler<'_> {
                 "use ASCII letters, digits, `_`, `.` and `-`; agent names take no wildcards",
             );
         }
-        let mut agent = Agent { name: name.into(), ..Agent::default() };
-        agent.allow.servers.whole =
-            self.rule(format!("agents.{name}.allow.servers"), node.key_offset());
+        let agent = self.holder(node, &format!("agents.{name}"));
+        self.policy.positions.insert(name.into(), self.policy.agents.len());
+        self.policy.agents.push(agent);
+    }
+
+    fn tenant(&mut self, node: &Node) {
+        let name = node.key();
+        if !self.within_limits(name, node.key_offset(), MAX_NAME_BYTES) {
+            return;
+        }
+        if name.is_empty() || name.contains(char::is_control) || !Pattern::new(name).is_exact() {
+            self.reader.error(
+                node.key_offset(),
+                format!("{} cannot be a tenant's name", quoted(name)),
+                "write the name as tokens have it; tenant names take no wildcards",
+            );
+        }
+        let tenant = self.holder(node, &format!("tenants.{name}"));
+        self.policy.tenants.insert(name.into(), tenant);
+    }
+
+    /// The rules of an agent or a tenant.
+    fn holder(&mut self, node: &Node, path: &str) -> Agent {
+        let mut agent = Agent { name: node.key().into(), ..Agent::default() };
+        agent.allow.servers.whole = self.rule(format!("{path}.allow.servers"), node.key_offset());
         for field in self.reader.fields(node, &["allow", "deny"]) {
-            let section = self.section(field, &format!("agents.{name}.{}", field.key()));
+            let section = self.section(field, &format!("{path}.{}", field.key()));
             if field.key() == "allow" {
                 self.check_tool_grants(field, &section);
                 agent.allow = section;
@@ -86,26 +126,38 @@ impl Compiler<'_> {
                 agent.deny = section;
             }
         }
-        self.policy.positions.insert(name.into(), self.policy.agents.len());
-        self.policy.agents.push(agent);
+        agent
     }
 
     fn section(&mut self, node: &Node, path: &str) -> Section {
         let mut section = Section::default();
         section.servers.whole = self.rule(format!("{path}.servers"), node.key_offset());
-        for field in self.reader.fields(node, &["servers", "tools"]) {
-            if field.key() == "servers" {
-                section.servers = self.list(field, format!("{path}.servers"), Place::Server);
-                continue;
-            }
-            for entry in self.reader.entries(field) {
-                if let Some(key) = self.pattern(entry.key(), entry.key_offset(), Place::ToolsKey) {
-                    let list = self.list(entry, format!("{path}.tools.{key}"), Place::Tool);
-                    section.tools.insert(key, list);
-                }
+        section.prompts.whole = self.rule(format!("{path}.prompts"), node.key_offset());
+        section.resources.whole = self.rule(format!("{path}.resources"), node.key_offset());
+        let uri = if node.key() == "allow" { Place::AllowedUri } else { Place::DeniedUri };
+        for field in self.reader.fields(node, &["servers", "tools", "resources", "prompts"]) {
+            let path = format!("{path}.{}", field.key());
+            match field.key() {
+                "servers" => section.servers = self.list(field, path, Place::Server),
+                "tools" => section.tools = self.map(field, path, Place::Tool),
+                "prompts" => section.prompts = self.map(field, path, Place::Prompt),
+                _ => section.resources = self.map(field, path, uri),
             }
         }
         section
+    }
+
+    fn map(&mut self, node: &Node, path: String, place: Place) -> RuleMap {
+        let mut map = RuleMap::default();
+        let key_place = if place == Place::Tool { Place::ToolsKey } else { Place::OtherKey };
+        for entry in self.reader.entries(node) {
+            if let Some(key) = self.pattern(entry.key(), entry.key_offset(), key_place) {
+                let list = self.list(entry, format!("{path}.{key}"), place);
+                map.lists.insert(key, list);
+            }
+        }
+        map.whole = self.rule(path, node.key_offset());
+        map
     }
 
     fn list(&mut self, node: &Node, path: String, place: Place) -> RuleList {
@@ -114,9 +166,19 @@ impl Compiler<'_> {
             if let Some(text) = self.reader.string(item)
                 && let Some(pattern) = self.pattern(text, item.offset(), place)
             {
-                let rule = self.rule(format!("{path}[{index}]"), item.offset());
-                let is_wildcard = !pattern.is_exact();
-                list.rules.insert(pattern, Rule { is_wildcard, ..rule });
+                let rule = Rule {
+                    is_wildcard: !pattern.is_exact(),
+                    covers_query: text.contains(['?', '#']),
+                    ..self.rule(format!("{path}[{index}]"), item.offset())
+                };
+                if place == Place::DeniedUri {
+                    for folded in uri::folded_patterns(text).iter().filter(|one| *one != text) {
+                        list.rules.insert(Pattern::new(folded), rule.clone());
+                    }
+                }
+                list.is_populated = true;
+                list.matches_all |= text == "*";
+                list.rules.insert(pattern, rule);
             }
         }
         list.whole = self.rule(path, node.key_offset());
@@ -124,12 +186,22 @@ impl Compiler<'_> {
     }
 
     fn rule(&self, path: String, offset: usize) -> Rule {
-        Rule { path: path.into(), line: self.reader.line(offset), is_wildcard: false, offset }
+        Rule { path: path.into(), line: self.reader.line(offset), offset, ..Rule::default() }
     }
 
     fn pattern(&mut self, text: &str, offset: usize, place: Place) -> Option<Pattern> {
-        if !self.within_limits(text, offset) {
+        let is_uri = matches!(place, Place::AllowedUri | Place::DeniedUri);
+        let max_bytes = if is_uri { MAX_URI_PATTERN_BYTES } else { MAX_NAME_BYTES };
+        if !self.within_limits(text, offset, max_bytes) {
             return None;
+        }
+        if is_uri && text.contains('[') {
+            // A bracket is at home around an IPv6 address; elsewhere it may be meant as a class.
+            if !text.contains("://[") {
+                let message = format!("the `[` in {} stands for itself", quoted(text));
+                self.reader.warn(offset, message, "character classes are not supported");
+            }
+            return Some(Pattern::new(text));
         }
         let pattern = self.reader.pattern(text, offset)?;
         if let Some(python) = python_reading(&pattern, place) {
@@ -139,7 +211,7 @@ impl Compiler<'_> {
                 "check that it matches the names you mean",
             );
         }
-        if place != Place::Tool {
+        if matches!(place, Place::Server | Place::ToolsKey | Place::OtherKey) {
             self.policy.server_mentions.push((pattern.clone(), offset));
         }
         Some(pattern)
@@ -155,7 +227,7 @@ impl Compiler<'_> {
                 let help = "to grant every tool, write [\"*\"] or remove the list";
                 self.reader.note(offset, format!("{message}; the Python gateway grants all"), help);
                 self.reader.warn(offset, message, help);
-            } else if allow.tools.exact(entry.key()).is_some()
+            } else if allow.tools.lists.exact(entry.key()).is_some()
                 && allow.servers.find(entry.key()).is_none()
             {
                 self.reader.warn(
@@ -167,16 +239,16 @@ impl Compiler<'_> {
         }
     }
 
-    fn within_limits(&mut self, name: &str, offset: usize) -> bool {
+    fn within_limits(&mut self, name: &str, offset: usize, max_bytes: usize) -> bool {
         self.names += 1;
         if self.names == MAX_NAMES + 1 {
             let message = format!("the file has more than {MAX_NAMES} agents and patterns");
             self.reader.error(offset, message, "replace lists of similar names with wildcards");
-        } else if self.names <= MAX_NAMES && name.len() > MAX_NAME_BYTES {
-            let message = format!("this name is longer than {MAX_NAME_BYTES} bytes");
+        } else if self.names <= MAX_NAMES && name.len() > max_bytes {
+            let message = format!("this name is longer than {max_bytes} bytes");
             self.reader.error(offset, message, "shorten it");
         }
-        self.names <= MAX_NAMES && name.len() <= MAX_NAME_BYTES
+        self.names <= MAX_NAMES && name.len() <= max_bytes
     }
 }
 
@@ -188,6 +260,7 @@ fn python_reading(pattern: &Pattern, place: Place) -> Option<&'static str> {
     let stars = text.matches('*').count();
     match place {
         _ if pattern.is_exact() => None,
+        Place::OtherKey | Place::Prompt | Place::AllowedUri | Place::DeniedUri => None,
         Place::ToolsKey => Some(LITERAL),
         Place::Server => (stars > 0 && text != "*").then_some(REFUSED),
         Place::Tool if stars == 0 => Some(LITERAL),

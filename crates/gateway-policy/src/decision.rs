@@ -9,6 +9,7 @@ use crate::agent::Agent;
 pub struct Principal<'p> {
     pub(crate) acting: &'p Agent,
     pub(crate) bound: Option<&'p Agent>,
+    pub(crate) tenant: Option<&'p Agent>,
 }
 
 impl<'p> Principal<'p> {
@@ -22,6 +23,11 @@ impl<'p> Principal<'p> {
         self.bound.map(|agent| &*agent.name)
     }
 
+    /// The tenant, if there is one.
+    pub fn tenant(&self) -> Option<&'p str> {
+        self.tenant.map(|tenant| &*tenant.name)
+    }
+
     /// Whether the caller may use `server` at all.
     pub fn server(&self, server: &str) -> Decision<'p> {
         self.ask(|agent| agent.server(server))
@@ -32,8 +38,31 @@ impl<'p> Principal<'p> {
         self.ask(|agent| agent.tool(server, tool))
     }
 
-    /// A claim only narrows a bound identity, so the bound agent's refusal stands.
+    /// Whether the caller may see and get the prompt `name`. This includes the server check.
+    pub fn prompt(&self, server: &str, name: &str) -> Decision<'p> {
+        self.ask(|agent| agent.prompt(server, name))
+    }
+
+    /// Whether the caller may see and read the resource at `uri`. This includes the server check.
+    ///
+    /// An allow must match the URI as it is spelt, while a deny matches its other spellings too.
+    /// Where the answer depends on the URI, one with a `..` segment or a control character is
+    /// denied by `limits.ambiguous_uri`.
+    pub fn resource(&self, server: &str, uri: &str) -> Decision<'p> {
+        self.ask(|agent| agent.resource(server, uri))
+    }
+
+    /// False if no URI of `server` could be allowed. True does not promise that one is.
+    pub fn any_resource(&self, server: &str) -> bool {
+        let agents = [self.tenant, self.bound, Some(self.acting)];
+        agents.into_iter().flatten().all(|agent| agent.any_resource(server))
+    }
+
+    /// A tenant is a ceiling, and a claim only narrows a bound identity, so their refusals stand.
     fn ask(&self, decide: impl Fn(&'p Agent) -> Decision<'p>) -> Decision<'p> {
+        if let Some(refusal) = self.tenant.map(&decide).filter(|ceiling| !ceiling.allowed) {
+            return Decision { agent: self.agent(), ..refusal };
+        }
         let outer = self.bound.filter(|bound| !std::ptr::eq(*bound, self.acting));
         outer.map(&decide).filter(|outer| !outer.allowed).unwrap_or_else(|| decide(self.acting))
     }
@@ -44,6 +73,7 @@ impl fmt::Debug for Principal<'_> {
         f.debug_struct("Principal")
             .field("agent", &self.agent())
             .field("bound", &self.bound())
+            .field("tenant", &self.tenant())
             .finish()
     }
 }
@@ -64,7 +94,7 @@ impl<'p> Decision<'p> {
         self.allowed
     }
 
-    /// The agent whose rule decided.
+    /// The agent whose rule decided; if a tenant's did, the agent that acts.
     pub fn agent(&self) -> &'p str {
         self.agent
     }
@@ -72,8 +102,9 @@ impl<'p> Decision<'p> {
     /// The rule's path in the file, such as `agents.backend.deny.tools.postgres[0]`.
     ///
     /// An exact rule is named before a wildcard. When nothing matched, this is the list that failed
-    /// to, such as `agents.backend.allow.servers`. A server or tool name over 1,024 bytes is denied
-    /// by `limits.name_length`, at line 0.
+    /// to, such as `agents.backend.allow.servers`. Three refusals come from no rule, and have line
+    /// 0: `limits.name_length` for a name over 1,024 bytes, `limits.uri_length` for a URI over
+    /// 8,192, and `limits.ambiguous_uri`.
     pub fn rule(&self) -> &'p str {
         self.rule
     }

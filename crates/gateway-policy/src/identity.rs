@@ -9,6 +9,8 @@ pub struct Identity<'a> {
     pub(crate) bound: Option<&'a str>,
     pub(crate) claimed: Option<&'a str>,
     pub(crate) fallback: Option<&'a str>,
+    pub(crate) tenant: Option<&'a str>,
+    pub(crate) unrestricted: bool,
 }
 
 impl<'a> Identity<'a> {
@@ -25,6 +27,17 @@ impl<'a> Identity<'a> {
     /// The agent to assume when none is bound or claimed: `GATEWAY_DEFAULT_AGENT`.
     pub fn fallback(self, agent: Option<&'a str>) -> Self {
         Self { fallback: present(agent), ..self }
+    }
+
+    /// The caller's tenant, whose rules are a ceiling over every decision.
+    pub fn tenant(self, tenant: Option<&'a str>) -> Self {
+        Self { tenant: present(tenant), ..self }
+    }
+
+    /// Binds the built-in agent `dev`, which may use everything, unless another agent is bound.
+    /// A claim or a tenant still narrows it.
+    pub fn unrestricted(self, unrestricted: bool) -> Self {
+        Self { unrestricted, ..self }
     }
 }
 
@@ -44,6 +57,15 @@ pub enum IdentityError {
     )]
     UnknownAgent {
         /// The name, cut if it is longer than any agent's can be.
+        name: String,
+    },
+    /// The tenant is not in the rules.
+    #[error(
+        "tenant {} is not in the rules. Add it under `tenants` in the rules file",
+        quoted(name)
+    )]
+    UnknownTenant {
+        /// The name, cut if it is longer than any tenant's can be.
         name: String,
     },
     /// No agent was named, and the rules require one.

@@ -1,8 +1,8 @@
-//! Decides which agent may use which MCP server and tool.
+//! Decides which agent may use which MCP server, tool, resource and prompt.
 //!
 //! A [`Policy`] is compiled once from the text of a rules file. It turns an [`Identity`] into a
-//! [`Principal`], whose every [`Decision`] names the rule behind it. Deciding is synchronous, does
-//! no I/O and never allocates.
+//! [`Principal`], whose every [`Decision`] names the rule behind it. Deciding is synchronous and
+//! does no I/O. Only a decision about a resource allocates.
 //!
 //! ```
 //! use gateway_policy::{Identity, Policy};
@@ -24,6 +24,7 @@
 //! ```
 
 mod agent;
+mod claims;
 mod compile;
 mod decision;
 mod identity;
@@ -31,7 +32,9 @@ mod pattern;
 mod pattern_map;
 mod policy;
 pub mod syntax;
+mod uri;
 
+pub use claims::{Admission, ClaimsError};
 pub use decision::{Decision, Principal};
 pub use identity::{Identity, IdentityError};
 pub use pattern::{Pattern, Specificity};

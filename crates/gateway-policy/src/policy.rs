@@ -2,7 +2,8 @@
 
 use foldhash::HashMap;
 
-use crate::agent::Agent;
+use crate::agent::{Agent, UNRESTRICTED};
+use crate::claims::ClaimRules;
 use crate::compile::{MAX_NAME_BYTES, compile};
 use crate::decision::Principal;
 use crate::identity::{Identity, IdentityError};
@@ -14,6 +15,8 @@ use crate::syntax::{Diagnostic, Diagnostics, MAX_DIAGNOSTICS, Reader, did_you_me
 pub struct Policy {
     pub(crate) agents: Vec<Agent>,
     pub(crate) positions: HashMap<Box<str>, usize>,
+    pub(crate) tenants: HashMap<Box<str>, Agent>,
+    pub(crate) claim_rules: Option<ClaimRules>,
     pub(crate) deny_on_missing_agent: Option<bool>,
     pub(crate) warnings: Vec<Diagnostic>,
     pub(crate) differences: Vec<Diagnostic>,
@@ -87,17 +90,25 @@ impl Policy {
     ///
     /// # Errors
     ///
-    /// When no agent results. An unknown name never falls back to another.
+    /// When no agent results, or the tenant is unknown. An unknown name never falls back to another.
     pub fn identify(&self, identity: Identity<'_>) -> Result<Principal<'_>, IdentityError> {
         let known = |name: &str| {
             self.agent(name).ok_or_else(|| IdentityError::UnknownAgent { name: cut(name) })
         };
-        let bound = identity.bound.map(known).transpose()?;
-        let acting = match identity.claimed.map(known).transpose()?.or(bound) {
+        let tenant = identity.tenant.map(|name| {
+            self.tenants.get(name).ok_or_else(|| IdentityError::UnknownTenant { name: cut(name) })
+        });
+        let tenant = tenant.transpose()?;
+        let built_in = identity.unrestricted.then(|| &*UNRESTRICTED);
+        let known_or_built_in = |name: &str| {
+            known(name).or_else(|error| built_in.filter(|dev| *dev.name == *name).ok_or(error))
+        };
+        let bound = identity.bound.map(known_or_built_in).transpose()?.or(built_in);
+        let acting = match identity.claimed.map(known_or_built_in).transpose()?.or(bound) {
             Some(agent) => agent,
             None => self.fall_back(identity.fallback)?,
         };
-        Ok(Principal { acting, bound })
+        Ok(Principal { acting, bound, tenant })
     }
 
     fn fall_back(&self, fallback: Option<&str>) -> Result<&Agent, IdentityError> {
@@ -110,7 +121,7 @@ impl Policy {
         }
     }
 
-    fn agent(&self, name: &str) -> Option<&Agent> {
+    pub(crate) fn agent(&self, name: &str) -> Option<&Agent> {
         self.agents.get(*self.positions.get(name)?)
     }
 }

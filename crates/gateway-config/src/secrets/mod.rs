@@ -31,6 +31,11 @@ const HARMLESS_ENDINGS: [&str; 7] = ["count", "dir", "file", "limit", "path", "u
 pub struct Secret(String);
 
 impl Secret {
+    /// `None` if `value` is too short to be told from ordinary text.
+    pub fn new(value: &str) -> Option<Self> {
+        (value.chars().count() >= MIN_CHARS).then(|| Self(value.to_owned()))
+    }
+
     /// The value itself.
     pub fn expose(&self) -> &str {
         &self.0
@@ -72,9 +77,7 @@ impl Secrets {
             Some((scheme, credential)) if is_auth_scheme(scheme) => credential.trim_start(),
             _ => value,
         };
-        if value.chars().count() >= MIN_CHARS {
-            self.0.insert(Secret(value.to_owned()));
-        }
+        self.0.extend(Secret::new(value));
     }
 
     /// Takes the secrets of a command line.

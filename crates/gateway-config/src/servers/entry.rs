@@ -29,6 +29,7 @@ impl EntryReader<'_, '_> {
             name: self.fields.entry.key().to_owned(),
             description: self.description(),
             launch: Launch::Disabled,
+            oauth: None,
             filter: ToolFilter::default(),
             start_timeout: None,
             call_timeout: None,
@@ -36,6 +37,7 @@ impl EntryReader<'_, '_> {
         };
         if !is_switched_off && let Err(problem) = self.complete(&mut entry) {
             entry.launch = self.report(problem);
+            entry.oauth = None;
         }
         entry
     }
@@ -55,6 +57,7 @@ impl EntryReader<'_, '_> {
             self.reader.warn(offset, message, help);
             return Ok(());
         }
+        entry.oauth = self.oauth(&entry.launch)?;
         entry.filter = ToolFilter::read(fields, self.reader)?;
         entry.start_timeout = self
             .timeout("startup_timeout_sec", 1.0)

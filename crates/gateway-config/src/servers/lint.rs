@@ -7,7 +7,7 @@ use gateway_policy::syntax::{Node, Reader, did_you_mean, quoted};
 use super::fields::Fields;
 
 /// Keys that are worth a warning when nearly matched. Other unknown keys are other clients'.
-const KEYS: [&str; 17] = [
+const KEYS: [&str; 18] = [
     "args",
     "command",
     "cwd",
@@ -23,6 +23,7 @@ const KEYS: [&str; 17] = [
     "excludeTools",
     "headers",
     "includeTools",
+    "oauth",
     "options",
     "tools",
 ];
@@ -65,9 +66,11 @@ fn without_effect(member: &Node) -> Option<String> {
             "it means seconds in some clients and milliseconds in others. Write \
              `tool_timeout_sec` here, or `timeout_ms` under `tools` in the settings file"
         }
-        "auth" | "headersHelper" | "oauth" if member.as_bool() != Some(false) => {
+        "auth" if member.as_object().is_some() || member.as_str() == Some("oauth") => return None,
+        "auth" | "headersHelper" if member.as_bool() != Some(false) => {
             "pass the server's credentials in `headers`"
         }
+        "auth" => return None,
         "include_tags" | "exclude_tags" => "name the tools in `includeTools` or `excludeTools`",
         key => return did_you_mean(key, KEYS),
     };

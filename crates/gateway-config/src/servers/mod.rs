@@ -8,6 +8,7 @@ mod itself;
 mod launch;
 mod lint;
 mod model;
+mod oauth;
 mod remote;
 
 use std::collections::{HashMap, HashSet};
@@ -18,6 +19,7 @@ pub use filter::ToolFilter;
 use gateway_policy::syntax::{Node, Reader, did_you_mean, quoted};
 use gateway_policy::{Diagnostic, Diagnostics};
 pub use model::{Launch, ServerEntry};
+pub use oauth::OAuth;
 
 use crate::secrets::Secrets;
 use crate::variables::Variables;

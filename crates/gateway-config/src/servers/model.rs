@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::ToolFilter;
 use super::child_env::INHERITED;
+use super::{OAuth, ToolFilter};
 use crate::secrets::shown_command;
 
 /// One entry of the server file. `Debug` shows no secret.
@@ -20,6 +20,8 @@ pub struct ServerEntry {
     pub description: Option<String>,
     /// How to reach it, or why not to.
     pub launch: Launch,
+    /// How it logs in if the server asks for that. `None` if it never does.
+    pub oauth: Option<OAuth>,
     /// Which of its tools the entry lets through.
     pub filter: ToolFilter,
     /// From `startup_timeout_sec` or `startup_timeout_ms`.

@@ -1,22 +1,28 @@
 //! The settings file.
 
+mod auth;
+mod http;
 mod scoped;
 mod search;
 
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
+pub use auth::{AuthSettings, StaticToken};
 use gateway_policy::syntax::{Node, Reader, quoted};
 use gateway_policy::{Diagnostic, Diagnostics};
+pub use http::HttpSettings;
 use scoped::{ByPattern, ServerOverrides, ToolOverrides, by_pattern};
 pub use scoped::{Isolation, ServerSettings, Start, ToolSettings};
 pub use search::{Fusion, Model, SearchSettings};
 
 use crate::variables::Variables;
-use crate::{Environment, Source};
+use crate::{Environment, Secret, Source};
 
-const KEYS: [&str; 11] = [
+const KEYS: [&str; 13] = [
     "audit",
+    "auth",
+    "http",
     "max_message_bytes",
     "max_name_length",
     "not_secret",
@@ -61,6 +67,10 @@ pub struct Settings {
     pub audit: AuditSettings,
     /// How tools are ranked.
     pub search: SearchSettings,
+    /// Who may call over HTTP.
+    pub auth: AuthSettings,
+    /// How HTTP is served.
+    pub http: HttpSettings,
     servers: ByPattern<ServerOverrides>,
     tools: ByPattern<ByPattern<ToolOverrides>>,
     warnings: Vec<Diagnostic>,
@@ -91,6 +101,8 @@ impl Default for Settings {
             not_secret: Vec::new(),
             audit: AuditSettings::default(),
             search: SearchSettings::default(),
+            auth: AuthSettings::default(),
+            http: HttpSettings::default(),
             servers: Vec::new(),
             tools: Vec::new(),
             warnings: Vec::new(),
@@ -127,6 +139,11 @@ impl Settings {
     /// Settings that are valid but are unlikely to do what was meant.
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.warnings
+    }
+
+    /// The values in this file that must not reach a model or a log.
+    pub fn secrets(&self) -> &[Secret] {
+        &self.auth.secrets
     }
 
     /// The settings of one server. For each field, the most specific pattern that sets it wins.
@@ -187,6 +204,8 @@ impl Settings {
                     self.audit.read_field(reader, field, variables);
                 }
             }
+            "auth" => self.auth = AuthSettings::read(reader, field, variables),
+            "http" => self.http = HttpSettings::read(reader, field, variables),
             "search" => self.search = SearchSettings::read(reader, field, variables),
             "servers" => self.servers = by_pattern(reader, field, ServerOverrides::read),
             "tools" => {
@@ -226,6 +245,25 @@ fn matching<'s, T>(entries: &'s ByPattern<T>, name: &str) -> impl Iterator<Item 
 /// The known fields of an object, less those that are null.
 fn present_fields<'n>(reader: &mut Reader<'_>, node: &'n Node, known: &[&str]) -> Vec<&'n Node> {
     reader.fields(node, known).into_iter().filter(|field| !field.is_null()).collect()
+}
+
+/// A list of at most `max` strings, which `check` turns into values or into what to write instead.
+fn strings(
+    reader: &mut Reader<'_>,
+    node: &Node,
+    max: usize,
+    mut check: impl FnMut(&str) -> Result<String, String>,
+) -> Vec<String> {
+    let (items, key) = (reader.list(node), quoted(node.key()));
+    if let Some(excess) = items.get(max) {
+        reader.error(excess.offset(), format!("{key} has more than {max} items"), "remove some");
+    }
+    let read = |item: &Node| {
+        let value = check(reader.string(item)?);
+        let refuse = |help| reader.error(item.offset(), format!("{key} cannot hold this"), help);
+        value.map_err(refuse).ok()
+    };
+    items.iter().take(max).filter_map(read).collect()
 }
 
 fn separator(reader: &mut Reader<'_>, field: &Node) -> Option<String> {

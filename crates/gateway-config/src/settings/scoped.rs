@@ -6,11 +6,13 @@ use std::time::Duration;
 use gateway_policy::Pattern;
 use gateway_policy::syntax::{Node, Reader};
 
-use super::present_fields;
+use super::{auth, present_fields, strings};
 
 /// The most patterns in one object. They are tried one by one on every call.
 const MAX_PATTERNS: usize = 1000;
 const MAX_VERBOSE_FIELDS: usize = 100;
+const MAX_ROOTS: usize = 100;
+const MAX_ROOT_BYTES: usize = 4096;
 /// One day.
 const MAX_TIMEOUT_MS: u64 = 86_400_000;
 const PROTOCOLS: [&str; 5] = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"];
@@ -71,6 +73,10 @@ scoped_settings! {
         isolation: Isolation = "isolation" => isolation,
         /// The MCP revision to speak to it, in place of negotiating one.
         protocol: Option<String> = "protocol" => protocol,
+        /// The `file://` URIs that are offered to it as roots.
+        roots: Option<Arc<[String]>> = "roots" => roots,
+        /// Whether a call to a tool that it does not list is sent all the same.
+        unlisted_tools: Option<bool> = "unlisted_tools" => Reader::boolean,
     }
 }
 
@@ -91,6 +97,8 @@ scoped_settings! {
         max_result_tokens: Option<usize> = "max_result_tokens" => tokens,
         /// The JSON keys that a result over that size loses first.
         verbose_fields: Option<Arc<[String]>> = "verbose_fields" => field_names,
+        /// The scopes that a caller's token must all have.
+        scopes: Option<Arc<[String]>> = "scopes" => scopes,
     }
 }
 
@@ -113,6 +121,8 @@ pub enum Isolation {
     Shared,
     /// The calls of one agent.
     Agent,
+    /// The calls of one person, who also has a login of their own.
+    Subject,
     /// Nobody: each call has its own.
     Call,
 }
@@ -122,12 +132,30 @@ fn start(reader: &mut Reader<'_>, node: &Node) -> Option<Start> {
 }
 
 fn isolation(reader: &mut Reader<'_>, node: &Node) -> Option<Isolation> {
-    use Isolation::{Agent, Call, Shared};
-    reader.choice(node, &[("shared", Shared), ("agent", Agent), ("call", Call)])
+    use Isolation::{Agent, Call, Shared, Subject};
+    reader
+        .choice(node, &[("shared", Shared), ("agent", Agent), ("subject", Subject), ("call", Call)])
 }
 
 fn protocol(reader: &mut Reader<'_>, node: &Node) -> Option<String> {
     reader.choice(node, &PROTOCOLS.map(|revision| (revision, revision))).map(Into::into)
+}
+
+fn roots(reader: &mut Reader<'_>, node: &Node) -> Option<Arc<[String]>> {
+    let root = |uri: &str| {
+        let is_root = uri.starts_with("file://")
+            && uri.len() <= MAX_ROOT_BYTES
+            && !uri.contains(char::is_control)
+            && !uri.contains("${");
+        is_root.then(|| uri.to_owned()).ok_or_else(|| {
+            format!("write a URI such as `file:///srv/app`, without variables, of at most {MAX_ROOT_BYTES} bytes")
+        })
+    };
+    Some(strings(reader, node, MAX_ROOTS, root).into())
+}
+
+fn scopes(reader: &mut Reader<'_>, node: &Node) -> Option<Arc<[String]>> {
+    Some(auth::scopes(reader, node).into())
 }
 
 fn milliseconds(reader: &mut Reader<'_>, node: &Node) -> Option<Duration> {

@@ -16,6 +16,19 @@ fn version_1_rules_keep_their_meaning() {
     let calls = [("postgres", "list_x"), ("postgres", "x"), ("git-a", "drop_x"), ("git-prod", "x")];
     assert_eq!(calls.map(|(s, t)| backend.tool(s, t).is_allowed()), [true, false, false, false]);
     assert!(policy.differences()[0].to_string().starts_with("/project/.mcp.json:7:"));
+    let holder =
+        policy.admit(&serde_json::json!({"org": "acme", "realm": {"roles": ["devs"]}})).unwrap();
+    let member = policy
+        .identify(Identity::default().bound(Some(holder.agent)).tenant(holder.tenant))
+        .unwrap();
+    assert_eq!(
+        ["file:///a", "file:///a.pem", "x:a"].map(|uri| member.resource("repo", uri).is_allowed()),
+        [true, false, false]
+    );
+    assert_eq!(
+        ["a", "admin_a"].map(|name| member.prompt("repo", name).is_allowed()),
+        [true, false]
+    );
 }
 
 #[test]
@@ -31,6 +44,18 @@ fn version_1_settings_keep_their_meaning() {
     assert_eq!((server.start, server.isolation), (Some(Start::Lazy), Isolation::Agent));
     assert_eq!(server.start_timeout, Some(Duration::from_secs(9)));
     assert_eq!(server.protocol.as_deref(), Some("2025-06-18"));
+    let (mail, token, http) = (settings.server("mail"), &settings.auth.tokens[0], &settings.http);
+    assert_eq!((mail.isolation, mail.unlisted_tools), (Isolation::Subject, Some(true)));
+    assert_eq!(*mail.roots.unwrap(), ["file:///srv"]);
+    assert_eq!((token.expose(), &*token.agent), ("made-up-0123456789", "default"));
+    assert_eq!((token.tenant.as_deref(), token.subject.as_deref()), (Some("acme"), Some("ci")));
+    assert_eq!(*settings.tool("web", "get").scopes.unwrap(), *token.scopes);
+    assert_eq!(
+        (&*http.allowed_hosts[0], &*http.allowed_origins[0]),
+        ("mcp.example.com", "https://app.example.com")
+    );
+    assert_eq!((http.max_connections, http.protect_metrics), (50, true));
+    assert_eq!((http.list_ttl.as_secs(), http.drain.as_secs()), (1, 2));
     let tool = settings.tool("db", "query");
     assert_eq!(tool.timeout, Some(Duration::from_millis(1500)));
     assert_eq!(

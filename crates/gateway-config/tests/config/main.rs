@@ -5,6 +5,7 @@ mod dialects;
 mod documents;
 mod itself;
 mod locate;
+mod oauth;
 mod secrets;
 mod settings;
 mod variables;
