@@ -19,13 +19,17 @@ pub(crate) struct Args {
     #[arg(long, value_name = "N", default_value_t = 5, value_parser = value_parser!(u32).range(1..))]
     pub(crate) rounds: u32,
 
-    /// The most calls under load; a tenth as many are made one at a time
+    /// The most calls under load; a tenth as many are made one at a time, and a hundredth over HTTP
     #[arg(long, value_name = "N", default_value_t = 200_000, value_parser = value_parser!(u32).range(1..))]
     calls: u32,
 
     /// The most time for each phase
     #[arg(long, value_name = "N", default_value_t = 2, value_parser = value_parser!(u32).range(1..))]
     seconds: u32,
+
+    /// Measure this gateway-http binary instead: its catalog, its tokens and its streams
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["gateway", "other", "json"])]
+    pub(crate) http: Option<PathBuf>,
 
     /// Print JSON instead of a table
     #[arg(long)]
@@ -46,6 +50,10 @@ pub(crate) struct Args {
 }
 
 impl Args {
+    pub(crate) fn http_samples(&self) -> usize {
+        self.calls.div_ceil(100) as usize
+    }
+
     pub(crate) fn bound(&self) -> Bound {
         Bound { calls: self.calls.into(), time: Duration::from_secs(self.seconds.into()) }
     }

@@ -5,6 +5,7 @@ mod client;
 mod contender;
 mod echo;
 mod error;
+mod http;
 mod locate;
 mod meter;
 mod report;
@@ -33,6 +34,12 @@ fn main() -> ExitCode {
 }
 
 fn run(args: &Args) -> Result<(), Error> {
+    if let Some(binary) = &args.http {
+        for (name, figure) in http::run(&std::path::absolute(binary)?, args.http_samples())? {
+            writeln!(io::stdout(), "{figure:10.1}  {name}")?;
+        }
+        return Ok(());
+    }
     let gateway = args.gateway.as_ref().map_or_else(locate::gateway, |path| Ok(path.clone()))?;
     let mut contenders = vec![Contender::Direct, Contender::Gateway(std::path::absolute(gateway)?)];
     if let Some((program, rest)) = args.other.split_first() {

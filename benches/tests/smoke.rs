@@ -45,3 +45,12 @@ fn a_wrong_answer_fails_the_run() {
     assert!(!output.status.success() && output.stdout.is_empty());
     assert!(stderr.contains("other: expected the tool's answer, but it sent"), "{stderr}");
 }
+
+#[test]
+fn the_http_service_is_measured() {
+    let binary = gateway().with_file_name(format!("gateway-http{}", std::env::consts::EXE_SUFFIX));
+    let output =
+        Command::new(BENCH).args(["--calls", "500", "--http"]).arg(binary).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    assert!(String::from_utf8_lossy(&output.stdout).contains("5.0  open streams\n"));
+}

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Parser, Subcommand};
+use gateway_process::Flags;
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -19,6 +20,8 @@ Variables:
   GATEWAY_AUDIT_LOG       Default: ~/.cache/agent-mcp-gateway/logs/audit.jsonl
   GATEWAY_STATE_DIR       Default: ~/.local/state/agent-mcp-gateway
   GATEWAY_INIT_STRATEGY   eager (default) or lazy
+  GATEWAY_TRANSPORT       stdio (default), or http on GATEWAY_PORT: see gateway-http --help
+  BROWSER                 The program for logins, or none
   GATEWAY_DEBUG           true, 1 or yes: as --debug";
 
 /// One MCP server in front of all your others, with rules for each agent.
@@ -30,30 +33,12 @@ pub(crate) struct Args {
     #[command(subcommand)]
     pub(crate) command: Option<Command>,
 
-    /// The server file [default: .mcp.json, searched for]
-    #[arg(long, global = true, value_name = "FILE")]
-    pub(crate) config: Option<PathBuf>,
-
-    /// The rules file [default: .mcp-gateway-rules.json, searched for]
-    #[arg(long, global = true, value_name = "FILE")]
-    pub(crate) rules: Option<PathBuf>,
-
-    /// The settings file [default: .mcp-gateway.json, if there is one]
-    #[arg(long, global = true, value_name = "FILE")]
-    pub(crate) settings: Option<PathBuf>,
-
-    /// Act as this agent. An agent_id in a call can then only narrow what it may do
-    // An empty name, as from an unset shell variable, must not quietly mean "no limit".
-    #[arg(long, global = true, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
-    pub(crate) agent: Option<String>,
+    #[command(flatten)]
+    pub(crate) flags: Flags,
 
     /// Show this one server, with its tools under their own names
     #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     pub(crate) server: Option<String>,
-
-    /// Offer get_gateway_status, and log more
-    #[arg(long, global = true)]
-    pub(crate) debug: bool,
 
     /// Write commented files into ~/.config/agent-mcp-gateway/, and exit
     #[arg(long)]
@@ -86,6 +71,18 @@ pub(crate) enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Log in to a server that needs OAuth
+    Login {
+        #[command(flatten)]
+        whose: Whose,
+        /// Only print the address, to open on this machine or another
+        #[arg(long)]
+        no_browser: bool,
+    },
+    /// Forget the login at a server, and revoke it
+    Logout(Whose),
+    /// Serve a gateway that is at a URL over stdio, for a client that speaks nothing else
+    Bridge(BridgeArgs),
     /// Run the gateway over the current folder, and show what it does
     Demo,
 }
@@ -98,7 +95,7 @@ impl Command {
             | Self::Call(CallArgs { json, .. })
             | Self::Search(SearchArgs { json, .. })
             | Self::Tokens { json } => *json,
-            Self::Demo => false,
+            Self::Login { .. } | Self::Logout(_) | Self::Bridge(_) | Self::Demo => false,
         }
     }
 }
@@ -137,4 +134,26 @@ pub(crate) struct SearchArgs {
     /// Print JSON
     #[arg(long)]
     pub(crate) json: bool,
+}
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Whose {
+    /// The server's name
+    pub(crate) server: String,
+    /// The person, at a server where each has a login of their own
+    #[arg(long, value_name = "NAME")]
+    pub(crate) subject: Option<String>,
+    /// That person's tenant
+    #[arg(long, value_name = "NAME", requires = "subject")]
+    pub(crate) tenant: Option<String>,
+}
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct BridgeArgs {
+    /// The gateway's endpoint. A bare origin stands for its /mcp
+    #[arg(long)]
+    pub(crate) url: String,
+    /// The bearer token [default: GATEWAY_TOKEN, which other users cannot see; else a login]
+    #[arg(long, value_parser = NonEmptyStringValueParser::new())]
+    pub(crate) token: Option<String>,
 }

@@ -5,29 +5,24 @@
 //! ```
 
 mod args;
+mod browser;
 mod commands;
-mod log;
-mod model;
-mod setup;
-mod signals;
 mod stdio;
-mod summary;
 
 use std::io::{self, Write as _};
 use std::process::ExitCode;
 
 use clap::Parser as _;
-use gateway_core::{Error, InvalidConfiguration};
+use gateway_core::{Environment, Error, InvalidConfiguration};
+use gateway_process::{Log, Setup};
 use serde_json::json;
 
 use crate::args::{Args, Command};
-use crate::log::Log;
-use crate::setup::Setup;
 
 fn main() -> ExitCode {
     let args = Args::parse();
-    let setup = Setup::new(&args);
-    let serving = args.command.is_none() && !args.init;
+    let setup = Setup::new(&args.flags, Environment::from_process());
+    let serving = matches!(args.command, None | Some(Command::Bridge(_))) && !args.init;
     let json = args.command.as_ref().is_some_and(Command::prints_json);
     let log = Log::install(serving, setup.debug);
     let outcome = run(args, setup, &log);
@@ -53,6 +48,14 @@ fn run(args: Args, setup: Setup, log: &Log) -> anyhow::Result<ExitCode> {
     if args.init {
         return commands::init::run(&setup.environment);
     }
+    if args.command.is_none() && commands::serve::wants_http(&setup) {
+        anyhow::ensure!(
+            args.server.is_none(),
+            "Over HTTP, one server is at /mcp/NAME. Leave out --server."
+        );
+        gateway_http::process::run("agent-mcp-gateway", &setup, &Default::default(), log)?;
+        return Ok(ExitCode::SUCCESS);
+    }
     // One client's relay is a few microseconds between system calls. A second thread would add
     // only the cost of waking it.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
@@ -72,6 +75,11 @@ fn run(args: Args, setup: Setup, log: &Log) -> anyhow::Result<ExitCode> {
                 }
             },
             Some(Command::Tokens { json }) => commands::tokens::run(&setup, json, log).await,
+            Some(Command::Login { whose, no_browser }) => {
+                commands::login::login(&setup, &whose, no_browser, log).await
+            }
+            Some(Command::Logout(whose)) => commands::login::logout(&setup, &whose, log).await,
+            Some(Command::Bridge(bridge)) => commands::bridge::run(&setup, bridge, log).await,
             Some(Command::Demo) => commands::demo::run(setup.environment).await,
         }
     });

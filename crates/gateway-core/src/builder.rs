@@ -4,13 +4,15 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use gateway_config::FileKind;
-use gateway_proxy::{Endpoint, Fleet};
+use gateway_config::{FileKind, Secret};
+use gateway_proxy::{Endpoint, Fleet, Offer};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
+use crate::dialogue::open_offer;
 use crate::gateway::Inner;
 use crate::reload::Loader;
+use crate::seal::Sealer;
 use crate::search::Search;
 use crate::shorten::Pages;
 use crate::{AuditSink, Configuration, Gateway, launch};
@@ -21,7 +23,11 @@ pub struct Builder {
     configuration: Configuration,
     mounted: Vec<(String, Endpoint)>,
     default_agent: Option<String>,
-    audit: Option<Box<dyn AuditSink>>,
+    audit: Vec<Box<dyn AuditSink>>,
+    sealing_key: Option<Vec<u8>>,
+    #[cfg(feature = "http")]
+    logins: crate::login::Choices,
+    sole_client: bool,
     state_dir: Option<PathBuf>,
     lazy: bool,
     watch: bool,
@@ -34,7 +40,11 @@ impl Builder {
             configuration,
             mounted: Vec::new(),
             default_agent: None,
-            audit: None,
+            audit: Vec::new(),
+            sealing_key: None,
+            #[cfg(feature = "http")]
+            logins: Default::default(),
+            sole_client: false,
             state_dir: None,
             lazy: false,
             watch: false,
@@ -54,16 +64,57 @@ impl Builder {
         self
     }
 
-    /// Where audit records go. Without this there are none.
+    /// Adds a place for audit records to go. Without one there are none.
     pub fn audit(mut self, sink: impl AuditSink) -> Self {
-        self.audit = Some(Box::new(sink));
+        self.audit.push(Box::new(sink));
         self
     }
 
-    /// The folder in which the catalog, and a sentence model's vectors, are kept between runs.
-    /// Without this nothing is.
+    /// The folder in which the catalog, logins, the sealing key and a sentence model's vectors are
+    /// kept between runs. Without this nothing is.
     pub fn state_dir(mut self, folder: impl Into<PathBuf>) -> Self {
         self.state_dir = Some(folder.into());
+        self
+    }
+
+    /// The secret that signs what clients carry between requests: request states, task ids and
+    /// session ids. Replicas need the same one. Without this, one is made in the state folder.
+    pub fn sealing_key(mut self, secret: impl Into<Vec<u8>>) -> Self {
+        self.sealing_key = Some(secret.into());
+        self
+    }
+
+    /// Says that the gateway will [serve](Gateway::serve) one client and no other. Servers are then
+    /// told what that client can do, its roots included, and may speak to it outside calls. When it
+    /// stops reading, they are no longer read either, so that their results do not gather in memory.
+    pub fn sole_client(mut self, sole: bool) -> Self {
+        self.sole_client = sole;
+        self
+    }
+
+    /// Where logins at servers are kept, in place of the state folder.
+    #[cfg(feature = "http")]
+    pub fn token_store(mut self, store: Arc<dyn gateway_proxy::oauth::TokenStore>) -> Self {
+        self.logins.store = Some(store);
+        self
+    }
+
+    /// How to show the user a URL, without blocking. A call to a server that needs a login then
+    /// begins one, and waits 45 seconds for it. Without this, the call says which command to run.
+    #[cfg(feature = "http")]
+    pub fn browser(
+        mut self,
+        open: impl Fn(&str) -> std::io::Result<()> + Send + Sync + 'static,
+    ) -> Self {
+        self.logins.browser = Some(crate::login::Browser::new(Arc::new(open)));
+        self
+    }
+
+    /// The page to which people are sent to log in for themselves. Its URL is given a `ticket` for
+    /// [`Gateway::login_by_ticket`].
+    #[cfg(feature = "http")]
+    pub fn login_page(mut self, url: impl Into<String>) -> Self {
+        self.logins.page = Some(url.into());
         self
     }
 
@@ -99,12 +150,28 @@ impl Builder {
     pub fn start(self) -> Gateway {
         let search = Search::new(self.state_dir.as_deref());
         let saves = self.state_dir.is_some();
-        let loader = Loader::new(self.configuration, self.mounted, self.lazy, self.state_dir);
+        let secret =
+            self.sealing_key.as_deref().and_then(|key| Secret::new(str::from_utf8(key).ok()?));
+        let sealer = Sealer::new(self.sealing_key, self.state_dir.clone());
+        #[cfg(feature = "http")]
+        let logins = self
+            .logins
+            .finish(self.state_dir.as_deref(), self.configuration.path(FileKind::Servers));
+        let fleet = Fleet::default();
+        fleet.offer((!self.sole_client).then(|| Offer::new(open_offer())));
+        let loader =
+            Loader::new(self.configuration, self.mounted, self.lazy, self.state_dir, secret);
         let inner = Arc::new(Inner {
             snapshot: Default::default(),
             loader: Mutex::new(loader),
             reloads: watch::Sender::new(()),
-            fleet: Fleet::default(),
+            fleet,
+            sealer,
+            #[cfg(feature = "http")]
+            logins,
+            sole_client: self.sole_client,
+            parking: Default::default(),
+            catalogs: Default::default(),
             default_agent: self.default_agent,
             audit: self.audit,
             metrics: Default::default(),

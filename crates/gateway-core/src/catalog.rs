@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gateway_config::{Launch, ToolSettings};
-use gateway_policy::Principal;
 use gateway_proxy::wire::{Json, ObjectBuilder, Raw};
 use gateway_proxy::{State, Tool, ToolList};
 
 use crate::Error;
+use crate::caller::Principal;
 use crate::operation::Operation;
 use crate::slot::Slot;
 use crate::snapshot::Snapshot;
@@ -71,12 +71,12 @@ pub(crate) async fn server_tools(
     operation.server = Some(server.to_owned());
     let principal = operation.identify(&snapshot)?;
     let slot = snapshot.server(principal, server)?;
-    let list = match slot.pool()?.own_process(&operation.owner()) {
+    let (pool, asker) = (slot.pool()?, operation.asker());
+    let list = match pool.agents_process(|| operation.owner()) {
         Some(own) => {
             own.tools(ONE_SERVER_PATIENCE).await.map_err(|why| Error::of_server(server, &why))?
         }
-        None if live => slot.live_tools(ONE_SERVER_PATIENCE).await?,
-        None => slot.tools(ONE_SERVER_PATIENCE).await?,
+        None => slot.wanted_tools(asker, live).await?,
     };
     let total = list.as_slice().iter().filter(|tool| slot.offers(tool.name())).count();
     let tools = allowed(slot, &list, principal).filter_map(|tool| snapshot.presented(slot, tool));

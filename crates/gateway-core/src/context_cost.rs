@@ -5,8 +5,10 @@ use gateway_policy::Identity;
 use gateway_proxy::wire::Era;
 use gateway_retrieval::Mounter;
 
+use crate::Caller;
 use crate::catalog::{self, ONE_SERVER_PATIENCE};
 use crate::gateway::Inner;
+use crate::operation::Asker;
 use crate::view::{Surface, View};
 
 /// The usual rule of thumb for JSON. Real tokenizers differ from each other too.
@@ -37,8 +39,10 @@ pub struct ContextCost {
 impl Inner {
     pub(crate) async fn context_costs(&self) -> Vec<ContextCost> {
         let snapshot = self.snapshot.load_full();
+        let anyone = Caller::default();
+        let asker = Asker { gateway: self, caller: &anyone };
         let slots = snapshot.servers.values();
-        let lists = join_all(slots.map(|slot| slot.tools(ONE_SERVER_PATIENCE))).await;
+        let lists = join_all(slots.map(|slot| slot.tools(asker, ONE_SERVER_PATIENCE))).await;
         let everything = lists.iter().flatten().flat_map(|list| list.as_slice());
         let everything: usize = everything.map(|tool| tool.definition().as_str().len() + 1).sum();
 
@@ -46,6 +50,7 @@ impl Inner {
         let cost = |agent: &str| {
             let principal =
                 snapshot.policy.identify(Identity::default().bound(Some(agent))).ok()?;
+            let principal = anyone.principal(principal);
             let listed =
                 |surface| tokens(view(surface).listing(Some(principal), Era::Modern).as_str());
             let (mut tools, mut bytes) = (0, 0);
@@ -56,7 +61,8 @@ impl Inner {
                     (tools, bytes) = (tools + 1, bytes + tool.definition().as_str().len());
                 }
             }
-            let instructions = view(Surface::Discovery).instructions(true).unwrap_or_default();
+            let instructions =
+                view(Surface::Discovery).instructions(Some(principal)).unwrap_or_default();
             Some(ContextCost {
                 agent: agent.to_owned(),
                 tools,

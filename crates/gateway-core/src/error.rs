@@ -14,20 +14,28 @@ use gateway_proxy::wire::{Json, ObjectBuilder, Reply};
 pub enum ErrorCode {
     /// The arguments of one of the gateway's own tools are wrong, or a required one is missing.
     InvalidArguments,
+    /// A `requestState` is not one that this caller was given for this request, or is spent.
+    InvalidRequestState,
     /// The agent is unknown, or none was named where one must be.
     InvalidAgentId,
     /// The default agent is not in the rules.
     FallbackAgentNotInRules,
     /// No agent was named, and there is none to fall back on.
     NoFallbackConfigured,
+    /// A person must log in to the server first.
+    LoginRequired,
     /// A rule forbids it.
     DeniedByPolicy,
     /// A tool that may change something was called as a read.
     NotReadOnly,
+    /// The caller's token lacks a scope that the tool requires.
+    InsufficientScope,
     /// The server has no such tool.
     ToolNotFound,
     /// The rest of a long result has expired, or is another caller's.
     ContinuationNotFound,
+    /// There is no such prompt, resource or task.
+    NotFound,
     /// The caller has too much in flight.
     RateLimited,
     /// The server is not configured, cannot start, or went away.
@@ -40,6 +48,8 @@ pub enum ErrorCode {
     InvalidResult,
     /// The gateway's files have never loaded.
     ConfigInvalid,
+    /// The server asked for input that the client could not give.
+    InputUnavailable,
 }
 
 impl ErrorCode {
@@ -56,19 +66,24 @@ impl ErrorCode {
     fn parts(self) -> (&'static str, u16) {
         match self {
             Self::InvalidArguments => ("INVALID_ARGUMENTS", 40001),
+            Self::InvalidRequestState => ("INVALID_REQUEST_STATE", 40002),
             Self::InvalidAgentId => ("INVALID_AGENT_ID", 40101),
             Self::FallbackAgentNotInRules => ("FALLBACK_AGENT_NOT_IN_RULES", 40102),
             Self::NoFallbackConfigured => ("NO_FALLBACK_CONFIGURED", 40103),
+            Self::LoginRequired => ("LOGIN_REQUIRED", 40104),
             Self::DeniedByPolicy => ("DENIED_BY_POLICY", 40301),
             Self::NotReadOnly => ("NOT_READ_ONLY", 40302),
+            Self::InsufficientScope => ("INSUFFICIENT_SCOPE", 40303),
             Self::ToolNotFound => ("TOOL_NOT_FOUND", 40401),
             Self::ContinuationNotFound => ("CONTINUATION_NOT_FOUND", 40402),
+            Self::NotFound => ("NOT_FOUND", 40403),
             Self::RateLimited => ("RATE_LIMITED", 40901),
             Self::ServerUnavailable => ("SERVER_UNAVAILABLE", 41001),
             Self::Timeout => ("TIMEOUT", 41002),
             Self::ResultTooLarge => ("RESULT_TOO_LARGE", 41003),
             Self::InvalidResult => ("INVALID_RESULT", 41004),
             Self::ConfigInvalid => ("CONFIG_INVALID", 41005),
+            Self::InputUnavailable => ("INPUT_UNAVAILABLE", 41006),
         }
     }
 
@@ -81,6 +96,8 @@ impl ErrorCode {
                 | Self::NoFallbackConfigured
                 | Self::DeniedByPolicy
                 | Self::NotReadOnly
+                | Self::InsufficientScope
+                | Self::InvalidRequestState
                 | Self::RateLimited
         )
     }
@@ -167,7 +184,8 @@ impl Error {
         self.rule.as_deref()
     }
 
-    /// An object with what helps to correct the call: `suggestions` or `inputSchema`.
+    /// An object with what helps to correct the call: `suggestions`, `inputSchema`, `scopes`,
+    /// `loginUrl` or `command`.
     pub fn details(&self) -> Option<&Json> {
         self.details.as_ref()
     }

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use std::{fmt, io};
 
 use arc_swap::ArcSwap;
+use gateway_config::Settings;
+use gateway_policy::Policy;
 use gateway_proxy::wire::Json;
 use gateway_proxy::{Call, Fleet, State, Tool};
 use gateway_retrieval::Embedder;
@@ -13,15 +15,18 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::watch;
 
 use crate::call::{Target, Terms, call_tool};
+use crate::caller_catalog::{self, Catalog, Catalogs};
+use crate::dialogue::Parking;
 use crate::metrics::Metrics;
 use crate::operation::Operation;
 use crate::reload::Loader;
+use crate::seal::Sealer;
 use crate::search::{self, Search};
 use crate::shorten::{self, Pages};
 use crate::snapshot::Snapshot;
 use crate::{
     AuditSink, Builder, Caller, Configuration, ContextCost, Error, ErrorCode, Found, Query,
-    ServeOptions, ServerInfo, Status, ToolReply, catalog, session,
+    ServeOptions, ServerInfo, Session, Status, ToolReply, catalog, session,
 };
 
 /// Many servers behind one set of rules. Clones share everything; when the last is dropped, the
@@ -36,7 +41,13 @@ pub(crate) struct Inner {
     pub(crate) reloads: watch::Sender<()>,
     pub(crate) fleet: Fleet,
     pub(crate) default_agent: Option<String>,
-    pub(crate) audit: Option<Box<dyn AuditSink>>,
+    pub(crate) audit: Vec<Box<dyn AuditSink>>,
+    pub(crate) sole_client: bool,
+    pub(crate) sealer: Sealer,
+    pub(crate) parking: Parking,
+    pub(crate) catalogs: Catalogs,
+    #[cfg(feature = "http")]
+    pub(crate) logins: crate::login::Logins,
     pub(crate) metrics: Metrics,
     pub(crate) search: Search,
     /// `None` if results are never shortened.
@@ -45,9 +56,7 @@ pub(crate) struct Inner {
 
 impl Inner {
     pub(crate) fn flush_audit(&self) {
-        if let Some(sink) = &self.audit {
-            sink.flush();
-        }
+        self.audit.iter().for_each(|sink| sink.flush());
     }
 }
 
@@ -84,6 +93,18 @@ impl Gateway {
         let mut operation = Operation::new(&self.0, "get_server_tools", caller);
         let offer = catalog::server_tools(&mut operation, server, live).await;
         self.finish(operation, offer.map(|offer| offer.tools))
+    }
+
+    /// Every tool that `caller` may use. Servers whose tools are not known get five seconds.
+    pub async fn catalog(&self, caller: &Caller) -> Result<Catalog, Error> {
+        let mut operation = Operation::new(&self.0, "catalog", caller);
+        let catalog = caller_catalog::read(&mut operation).await;
+        self.finish(operation, catalog)
+    }
+
+    /// An array of every known tool's definition, each with its `server`. No rules apply to it.
+    pub fn all_tools(&self) -> Json {
+        self.0.all_tools()
     }
 
     /// The tools that best match `query`, of those that `caller` may use.
@@ -150,7 +171,38 @@ impl Gateway {
         output: impl AsyncWrite + Unpin,
         options: ServeOptions,
     ) -> io::Result<()> {
-        session::serve(self.0.clone(), input, output, options).await
+        session::stream::serve(self.0.clone(), input, output, options).await
+    }
+
+    /// Begins to serve one MCP client whose messages come some other way.
+    pub fn session(&self, options: ServeOptions) -> Session {
+        Session::new(self.0.clone(), options, None)
+    }
+
+    /// Has the audit sinks write what they have held back.
+    pub fn flush_audit(&self) {
+        self.0.flush_audit();
+    }
+
+    /// Signs `value`, so that it can pass through `caller` and come back for the same `purpose`,
+    /// to any gateway with the same [key](Builder::sealing_key). It is not encrypted.
+    pub fn seal(&self, purpose: &str, caller: &Caller, value: &[u8]) -> String {
+        self.0.sealer.seal(&format!("outer {purpose}"), caller, value, None)
+    }
+
+    /// The value in what [`seal`](Self::seal) gave, unless that was altered or is another's.
+    pub fn unseal(&self, purpose: &str, caller: &Caller, sealed: &str) -> Option<Vec<u8>> {
+        self.0.sealer.open(&format!("outer {purpose}"), caller, sealed)
+    }
+
+    /// The settings in force.
+    pub fn settings(&self) -> Arc<Settings> {
+        self.0.snapshot.load().settings.clone()
+    }
+
+    /// The rules in force.
+    pub fn policy(&self) -> Arc<Policy> {
+        self.0.snapshot.load().policy.clone()
     }
 
     /// Reads every file again. One that fails to load leaves its last good version in force.
@@ -182,6 +234,7 @@ impl Gateway {
 
     /// Ends every server, and waits until its processes are gone: about three seconds at most.
     pub async fn shutdown(&self) {
+        self.0.parking.clear();
         tokio::join!(self.0.fleet.shutdown(), self.0.save_catalog());
         self.0.flush_audit();
     }

@@ -44,32 +44,42 @@ mod audit;
 mod builder;
 mod call;
 mod caller;
+mod caller_catalog;
 mod catalog;
 mod configuration;
 mod context_cost;
+mod dialogue;
+mod edit;
 mod error;
+mod features;
 mod gateway;
 mod launch;
 mod listable;
+#[cfg_attr(not(feature = "http"), path = "login/absent.rs")]
+mod login;
 mod metrics;
 mod names;
 mod operation;
 mod own_tools;
+mod pool;
 mod redact;
 mod reload;
 mod saved_catalog;
+mod seal;
 mod search;
 mod session;
 mod shorten;
 mod slot;
 mod snapshot;
 mod status;
+mod trace;
 mod view;
 
 pub use audit::{AuditFile, AuditRecord, AuditSink, Outcome};
 pub use builder::Builder;
 pub use call::ToolReply;
 pub use caller::Caller;
+pub use caller_catalog::Catalog;
 pub use catalog::ServerInfo;
 pub use configuration::{Configuration, InvalidConfiguration};
 pub use context_cost::ContextCost;
@@ -78,9 +88,12 @@ pub use gateway::Gateway;
 pub use gateway_config::{ConfigFile, Diagnostic, Environment, FileKind};
 pub use gateway_proxy::wire::Json;
 pub use gateway_proxy::{Backend, Endpoint, State, Tool};
+#[cfg(feature = "http")]
+pub use login::ServerLogin;
 pub use search::{Found, FoundTool, Query};
-pub use session::ServeOptions;
+pub use session::{Answer, Channel, ServeOptions, Session};
 pub use status::{ServerStatus, Status};
+pub use trace::TraceParent;
 /// The crates whose types appear in this one's signatures.
 pub use {
     gateway_config as config, gateway_policy as policy, gateway_proxy as proxy,

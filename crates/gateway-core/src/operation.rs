@@ -1,25 +1,37 @@
 //! One operation from its start to its audit record, which is written on every way out.
 
+use std::sync::Arc;
 use std::time::SystemTime;
 
-use gateway_policy::{Identity, Principal};
 use gateway_proxy::wire::Json;
 use tokio::time::Instant;
 
 use crate::audit::arguments::{head, summarize};
+use crate::caller::{Owner, Principal};
+use crate::dialogue::Line;
 use crate::gateway::Inner;
 use crate::shorten::Origin;
 use crate::snapshot::Snapshot;
-use crate::{AuditRecord, Caller, Error, ErrorCode, Outcome};
+use crate::{AuditRecord, Caller, Error, ErrorCode, Outcome, TraceParent};
 
 /// A name that a caller made up can be of any length.
 const MAX_NAME_BYTES: usize = 256;
+
+/// Who needs a server, and of which gateway.
+#[derive(Clone, Copy)]
+pub(crate) struct Asker<'a> {
+    pub(crate) gateway: &'a Inner,
+    pub(crate) caller: &'a Caller,
+}
 
 /// Dropping it writes the record. If it was not finished first, the record says `CANCELLED`.
 pub(crate) struct Operation<'g> {
     pub(crate) gateway: &'g Inner,
     name: &'static str,
-    caller: &'g Caller,
+    pub(crate) caller: &'g Caller,
+    /// `None` for a Rust caller, which cannot be asked for input.
+    pub(crate) line: Option<&'g Arc<Line>>,
+    pub(crate) trace: Option<TraceParent>,
     pub(crate) started: Instant,
     /// The `agent_id` argument, which takes the place of the caller's own claim.
     pub(crate) claim: Option<String>,
@@ -44,6 +56,8 @@ impl<'g> Operation<'g> {
             gateway,
             name,
             caller,
+            line: None,
+            trace: None,
             started: Instant::now(),
             claim: None,
             agent: None,
@@ -64,15 +78,22 @@ impl<'g> Operation<'g> {
     }
 
     /// Who is calling, by the rules of `snapshot`.
-    pub(crate) fn identify<'s>(&mut self, snapshot: &'s Snapshot) -> Result<Principal<'s>, Error> {
+    pub(crate) fn identify<'s>(&mut self, snapshot: &'s Snapshot) -> Result<Principal<'s>, Error>
+    where
+        'g: 's,
+    {
         let principal = self.gateway.identify(snapshot, self.caller, self.claimed())?;
         self.agent = Some(principal.agent().to_owned());
         Ok(principal)
     }
 
-    /// The bound agent and the one that acts, once identified.
-    pub(crate) fn owner(&self) -> crate::slot::Owner {
-        (self.caller.bound_agent().map(str::to_owned), self.agent.clone().unwrap_or_default())
+    pub(crate) fn asker(&self) -> Asker<'g> {
+        Asker { gateway: self.gateway, caller: self.caller }
+    }
+
+    /// The caller with the agent that acts, once identified.
+    pub(crate) fn owner(&self) -> Owner {
+        self.caller.acting_as(self.agent.clone().unwrap_or_default())
     }
 
     /// Whose call this is, and to what.
@@ -92,7 +113,9 @@ impl<'g> Operation<'g> {
     }
 
     fn audit(&self, decision: Outcome, error_code: Option<&str>, latency: std::time::Duration) {
-        let Some(sink) = &self.gateway.audit else { return };
+        if self.gateway.audit.is_empty() {
+            return;
+        }
         let snapshot = self.gateway.snapshot.load();
         let secrets = &snapshot.redactor.logs;
         let bound = self.caller.bound_agent();
@@ -106,7 +129,7 @@ impl<'g> Operation<'g> {
         let args = self.args.clone().filter(|_| limit > 0);
         let args = args.map(|args| summarize(&secrets.json(args), limit));
         let agent_id = self.agent.as_deref().or(named);
-        sink.record(&AuditRecord {
+        let record = AuditRecord {
             timestamp: SystemTime::now(),
             agent_id,
             bound_agent: bound.filter(|_| bound != agent_id),
@@ -121,7 +144,11 @@ impl<'g> Operation<'g> {
             error_code,
             retries: self.retries,
             truncated: self.shortened,
-        });
+            subject: self.caller.subject_name(),
+            tenant: self.caller.tenant_name(),
+            trace: self.trace,
+        };
+        self.gateway.audit.iter().for_each(|sink| sink.record(&record));
     }
 }
 
@@ -149,13 +176,13 @@ impl Inner {
     pub(crate) fn identify<'s>(
         &self,
         snapshot: &'s Snapshot,
-        caller: &Caller,
+        caller: &'s Caller,
         claim: Option<&str>,
     ) -> Result<Principal<'s>, Error> {
         if let Some(problem) = &snapshot.problem {
             return Err(problem.into());
         }
-        let identity = Identity::default().bound(caller.bound_agent()).claimed(claim);
-        Ok(snapshot.policy.identify(identity.fallback(self.default_agent.as_deref()))?)
+        let identity = caller.identity(claim).fallback(self.default_agent.as_deref());
+        Ok(caller.principal(snapshot.policy.identify(identity)?))
     }
 }

@@ -5,15 +5,16 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use gateway_config::{Diagnostic, FileKind, Secret, ServerEntry, Watcher};
-use gateway_proxy::{Endpoint, Fleet};
+use gateway_proxy::Endpoint;
 use tokio::runtime::Handle;
 use tokio::sync::Notify;
 
 use crate::gateway::Inner;
 use crate::names::Names;
+use crate::pool::{Pool, Recipe};
 use crate::redact::Redactor;
 use crate::saved_catalog::SavedTools;
-use crate::slot::{Pool, Recipe, Slot};
+use crate::slot::Slot;
 use crate::snapshot::Snapshot;
 use crate::{Configuration, launch};
 
@@ -35,8 +36,9 @@ impl Loader {
         mounted: Vec<(String, Endpoint)>,
         lazy: bool,
         state_dir: Option<PathBuf>,
+        own_secret: Option<Secret>,
     ) -> Self {
-        let (secrets, warned) = Default::default();
+        let (secrets, warned) = (own_secret.into_iter().collect(), Vec::new());
         Self {
             configuration,
             mounted,
@@ -57,6 +59,7 @@ impl Loader {
         let _runtime = self.runtime.enter();
         self.secrets.extend(self.configuration.servers().secrets().iter().cloned());
         let settings = self.configuration.settings.value.clone();
+        self.secrets.extend(settings.secrets().iter().cloned());
         let exempt: HashSet<_> = settings.not_secret.iter().map(String::as_str).collect();
         let secrets = self.secrets.iter().filter(|secret| !exempt.contains(secret.expose()));
         let mut next = Snapshot {
@@ -73,7 +76,7 @@ impl Loader {
         }));
         if next.problem.is_none() {
             next.policy = self.configuration.rules.value.clone();
-            let slots = self.slots(&previous, &gateway.fleet).into_iter();
+            let slots = self.slots(&previous, gateway).into_iter();
             next.servers = slots.map(|slot| (slot.name.clone(), Arc::new(slot))).collect();
         }
         for pool in next.servers.values().filter_map(|slot| slot.pool.as_ref().ok()) {
@@ -89,25 +92,27 @@ impl Loader {
     }
 
     /// The listed servers, then the mounted ones. One whose recipe is unchanged keeps its processes.
-    fn slots(&self, previous: &Snapshot, fleet: &Fleet) -> Vec<Slot> {
+    fn slots(&self, previous: &Snapshot, gateway: &Inner) -> Vec<Slot> {
         let file = self.configuration.path(FileKind::Servers);
         let (lineage, settings) = (launch::lineage(file.as_deref()), self.configuration.settings());
         let saved = |entry: &ServerEntry| {
             SavedTools::of(self.state_dir.as_ref()?, file.as_deref(), &entry.launch)
         };
-        let slot =
-            |name: &str, entry: Option<&ServerEntry>, endpoint: &dyn Fn() -> Result<_, _>| {
-                let recipe = Recipe::new(name, entry, settings, self.lazy);
-                let running = previous.servers.get(name).and_then(|slot| slot.pool.as_ref().ok());
-                let pool = match running.filter(|pool| pool.recipe == recipe) {
-                    Some(untouched) => Ok(untouched.clone()),
-                    None => endpoint().map(|endpoint| {
-                        Arc::new(Pool::start(name, endpoint, recipe, entry.and_then(saved), fleet))
-                    }),
-                };
-                let names = Names::new(name, settings);
-                Slot { name: name.to_owned(), entry: entry.cloned(), pool, names }
+        let slot = |name: &str,
+                    entry: Option<&ServerEntry>,
+                    endpoint: &dyn Fn() -> Result<_, _>| {
+            let recipe = Recipe::new(name, entry, settings, self.lazy);
+            let running = previous.servers.get(name).and_then(|slot| slot.pool.as_ref().ok());
+            let pool = match running.filter(|pool| pool.recipe == recipe) {
+                Some(untouched) => Ok(untouched.clone()),
+                None => endpoint().map(|endpoint| {
+                    Arc::new(Pool::start(name, endpoint, recipe, entry.and_then(saved), gateway))
+                }),
             };
+            let names = Names::new(name, settings);
+            let settings = self.configuration.settings.value.clone();
+            Slot { name: name.to_owned(), entry: entry.cloned(), pool, names, settings }
+        };
         let replaced = self.mounted_names();
         let listed = self.configuration.servers().servers().iter();
         let listed = listed.filter(|entry| !replaced.contains(&entry.name.as_str())).map(|entry| {

@@ -1,23 +1,18 @@
 //! One configured server: its entry, its processes and its exposed names.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use gateway_config::{Isolation, Launch, ServerEntry, ServerSettings, Settings, Start};
+use gateway_config::{Launch, ServerEntry, Settings};
 use gateway_policy::syntax::quoted;
-use gateway_policy::{Identity, Policy, Principal};
-use gateway_proxy::wire::Revision;
-use gateway_proxy::{Endpoint, Fleet, Server, Spec, State, ToolList};
-use parking_lot::Mutex;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use gateway_proxy::{State, ToolList};
 
+use crate::caller::Principal;
+use crate::catalog::ONE_SERVER_PATIENCE;
 use crate::names::Names;
-use crate::saved_catalog::SavedTools;
-use crate::{Error, ErrorCode};
-
-/// The most processes of one server under `"isolation": "call"`. Further calls wait their turn.
-const MAX_PROCESSES_PER_CALL: usize = 32;
+use crate::operation::Asker;
+use crate::pool::Pool;
+use crate::{Error, ErrorCode, login};
 
 /// A server that starts within this time is listed from its own word, not from the saved catalog.
 const QUICK_START: Duration = Duration::from_millis(200);
@@ -30,6 +25,7 @@ pub(crate) struct Slot {
     /// Its processes, or why it has none.
     pub(crate) pool: Result<Arc<Pool>, String>,
     pub(crate) names: Names,
+    pub(crate) settings: Arc<Settings>,
 }
 
 impl Slot {
@@ -58,7 +54,10 @@ impl Slot {
 
     /// Whether a call to this tool would be permitted. Every listing filters through this.
     pub(crate) fn permits(&self, principal: Principal<'_>, tool: &str) -> bool {
-        self.offers(tool) && principal.tool(&self.name, tool).is_allowed()
+        let has_scopes = || principal.holds(self.settings.tool(&self.name, tool).scopes.as_deref());
+        self.offers(tool)
+            && principal.tool(&self.name, tool).is_allowed()
+            && (!principal.is_scoped() || has_scopes())
     }
 
     pub(crate) fn state(&self) -> State {
@@ -78,118 +77,61 @@ impl Slot {
     }
 
     /// Its tools. If they are known, an idle server is not started, nor a slow start waited for.
-    pub(crate) async fn tools(&self, patience: Duration) -> Result<Arc<ToolList>, Error> {
+    pub(crate) async fn tools(
+        &self,
+        asker: Asker<'_>,
+        patience: Duration,
+    ) -> Result<Arc<ToolList>, Error> {
         match (self.known_tools(), self.state()) {
             (Some(known), State::Idle) => Ok(known),
-            (Some(known), State::Starting) => match self.live_tools(QUICK_START).await {
+            (Some(known), State::Starting) => match self.live_tools(asker, QUICK_START).await {
                 Err(_) if self.state() == State::Starting => Ok(known),
                 listed => listed,
             },
-            _ => self.live_tools(patience).await,
+            _ => self.live_tools(asker, patience).await,
         }
     }
 
     /// Its tools by its own word, starting it if need be.
-    pub(crate) async fn live_tools(&self, patience: Duration) -> Result<Arc<ToolList>, Error> {
-        let listed = self.pool()?.main.tools(patience).await;
-        listed.map_err(|failure| Error::of_server(&self.name, &failure))
-    }
-}
-
-/// Everything that decides how a server runs. A reload that leaves it equal keeps the process.
-#[derive(PartialEq)]
-pub(crate) struct Recipe {
-    launch: Option<Launch>,
-    settings: ServerSettings,
-    max_message_bytes: usize,
-}
-
-impl Recipe {
-    pub(crate) fn new(name: &str, entry: Option<&ServerEntry>, all: &Settings, lazy: bool) -> Self {
-        let mut settings = all.server(name);
-        settings.start.get_or_insert(if lazy { Start::Lazy } else { Start::Eager });
-        settings.start_timeout = settings.start_timeout.or(entry.and_then(|e| e.start_timeout));
-        let launch = entry.map(|entry| entry.launch.clone());
-        Self { launch, settings, max_message_bytes: all.max_message_bytes }
-    }
-}
-
-/// The processes of one server. They end when the last call that uses them has finished.
-pub(crate) struct Pool {
-    pub(crate) recipe: Recipe,
-    /// Gives the list of tools and, unless the server is isolated, takes every call.
-    main: Arc<Server>,
-    per_agent: Mutex<HashMap<Owner, Arc<Server>>>,
-    per_call: Arc<Semaphore>,
-    pub(crate) saved: Option<SavedTools>,
-}
-
-/// The bound agent, and the agent that acts under it.
-pub(crate) type Owner = (Option<String>, String);
-
-/// The use of a process for one call.
-pub(crate) struct Lease {
-    pub(crate) server: Arc<Server>,
-    _turn: Option<OwnedSemaphorePermit>,
-}
-
-impl Pool {
-    pub(crate) fn start(
-        name: &str,
-        endpoint: Endpoint,
-        recipe: Recipe,
-        saved: Option<SavedTools>,
-        fleet: &Fleet,
-    ) -> Self {
-        let mut spec = Spec::new(name, endpoint);
-        spec.lazy = recipe.settings.start == Some(Start::Lazy);
-        spec.start_timeout = recipe.settings.start_timeout.unwrap_or(spec.start_timeout);
-        spec.idle_timeout = recipe.settings.idle_timeout;
-        spec.revision = recipe.settings.protocol.as_deref().and_then(Revision::parse);
-        spec.max_message_bytes = recipe.max_message_bytes;
-        let per_call = Arc::new(Semaphore::new(MAX_PROCESSES_PER_CALL));
-        let main = Arc::new(fleet.start(spec));
-        if let Some(tools) = saved.as_ref().and_then(SavedTools::load) {
-            main.assume_tools(tools);
-        }
-        Self { recipe, main, per_agent: Mutex::default(), per_call, saved }
+    pub(crate) async fn live_tools(
+        &self,
+        asker: Asker<'_>,
+        patience: Duration,
+    ) -> Result<Arc<ToolList>, Error> {
+        let pool = self.pool()?;
+        let server = pool.lister(asker)?;
+        let listed = server.tools(patience).await;
+        pool.learn_from(&server);
+        listed.map_err(|failure| login::explain(asker, pool, &server, &failure))
     }
 
-    /// Under isolation the main process may never run, and its known tools would grow stale.
-    pub(crate) fn learn_from(&self, lease: &Lease) {
-        if !Arc::ptr_eq(&lease.server, &self.main)
-            && let Some(tools) = lease.server.known_tools()
-        {
-            self.main.assume_tools(tools);
+    /// Its tools for a caller that has named it. With `live`, it is asked even if they are known.
+    pub(crate) async fn wanted_tools(
+        &self,
+        asker: Asker<'_>,
+        live: bool,
+    ) -> Result<Arc<ToolList>, Error> {
+        // Others may have shown what a personal server has, but each person must log in to see it.
+        let is_personal = self.pool()?.person(asker.caller)?.is_some();
+        let is_known = self.known_tools().is_some() && !matches!(self.state(), State::Failed(_));
+        match live || is_personal || !is_known {
+            true => self.tools_after_login(asker, ONE_SERVER_PATIENCE).await,
+            false => self.tools(asker, ONE_SERVER_PATIENCE).await,
         }
     }
 
-    /// The process that `owner` has to itself, if it has one.
-    pub(crate) fn own_process(&self, owner: &Owner) -> Option<Arc<Server>> {
-        self.per_agent.lock().get(owner).cloned()
-    }
-
-    /// Ends the processes of agents that `policy` does not have.
-    pub(crate) fn keep_agents(&self, policy: &Policy) {
-        self.per_agent.lock().retain(|(bound, agent), _| {
-            policy
-                .identify(Identity::default().bound(bound.as_deref()).claimed(Some(agent)))
-                .is_ok()
-        });
-    }
-
-    pub(crate) async fn lease(&self, fleet: &Fleet, owner: impl FnOnce() -> Owner) -> Lease {
-        let another = || Arc::new(fleet.start(self.main.spec().clone()));
-        match self.recipe.settings.isolation {
-            Isolation::Agent => {
-                let server = self.per_agent.lock().entry(owner()).or_insert_with(another).clone();
-                Lease { server, _turn: None }
+    /// Its live tools for a caller that wants this very server, and so may be shown a browser to log in.
+    pub(crate) async fn tools_after_login(
+        &self,
+        asker: Asker<'_>,
+        patience: Duration,
+    ) -> Result<Arc<ToolList>, Error> {
+        let pool = self.pool()?;
+        match self.live_tools(asker, patience).await {
+            Err(_) if login::recover(asker, pool, &pool.main).await => {
+                self.live_tools(asker, patience).await
             }
-            Isolation::Call => {
-                let turn = self.per_call.clone().acquire_owned().await.ok();
-                Lease { server: another(), _turn: turn }
-            }
-            _ => Lease { server: self.main.clone(), _turn: None },
+            listed => listed,
         }
     }
 }

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use gateway_config::Settings;
+use gateway_policy::Policy;
 use gateway_policy::syntax::{did_you_mean, quoted};
-use gateway_policy::{Policy, Principal};
 use indexmap::IndexMap;
 
+use crate::caller::Principal;
 use crate::redact::Redactor;
 use crate::slot::Slot;
 use crate::{Error, ErrorCode, InvalidConfiguration};
@@ -44,8 +45,17 @@ impl Snapshot {
                 "list_servers",
             ));
         }
+        self.named(name, self.visible_to(principal))
+    }
+
+    /// The server of this name, whatever the rules say. The error suggests one of `visible`.
+    pub(crate) fn named<'a>(
+        &self,
+        name: &str,
+        visible: impl Iterator<Item = &'a Arc<Slot>>,
+    ) -> Result<&Arc<Slot>, Error> {
         self.servers.get(name).ok_or_else(|| {
-            let visible = self.visible_to(principal).map(|slot| slot.name.as_str());
+            let visible = visible.map(|slot| slot.name.as_str());
             let hint =
                 did_you_mean(name, visible).map_or(".".to_owned(), |hint| format!("; {hint}"));
             let message = format!(

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use gateway_policy::Principal;
 use gateway_proxy::wire::{Era, Json};
 
+use crate::caller::Principal;
 use crate::catalog;
 use crate::listable::listable;
 use crate::own_tools::OwnTool;
@@ -16,6 +16,15 @@ pub(crate) enum Surface<'a> {
     Discovery,
     Direct,
     OneServer(&'a str),
+}
+
+impl Surface<'_> {
+    pub(crate) fn of(settings: &gateway_config::Settings) -> Self {
+        match settings.surface {
+            gateway_config::Surface::Direct => Self::Direct,
+            _ => Self::Discovery,
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -82,11 +91,16 @@ impl<'a> View<'a> {
         Json::array(listed.iter().map(Json::raw))
     }
 
-    /// `identified` says that the client needs no `agent_id`.
-    pub(crate) fn instructions(&self, identified: bool) -> Option<String> {
-        let identity = match identified {
-            true => "Omit agent_id unless you were given one.",
-            false => "Pass the agent name you were given as agent_id in every call.",
+    /// `principal` is who the client is without an `agent_id`.
+    pub(crate) fn instructions(&self, principal: Option<Principal<'_>>) -> Option<String> {
+        if let Surface::OneServer(server) = self.surface {
+            let text =
+                self.snapshot.server(principal?, server).ok()?.pool().ok()?.main.instructions()?;
+            return Some(self.snapshot.redactor.results.text(&text).into_owned());
+        }
+        let identity = match principal {
+            Some(_) => "Omit agent_id unless you were given one.",
+            None => "Pass the agent name you were given as agent_id in every call.",
         };
         let steps = "This gateway leads to the tools of other MCP servers. Find one with \
                      search_tools, or browse with list_servers and get_server_tools. Call it with \

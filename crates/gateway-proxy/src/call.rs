@@ -3,8 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::Tool;
+use crate::hub::Hub;
 use crate::wire::{Era, Json, Member, Object, ObjectBuilder, Outbox, Raw, Revision, meta};
+use crate::{LOG_LEVELS, Listener, Tool};
 
 /// Takes the `params` of each progress notification, with the caller's own token in them.
 /// It runs in the server's read loop, which keeps the order, so it must not block.
@@ -26,30 +27,60 @@ pub struct Call {
     /// Where the reply is bound. While that has no room, the server is not read, which holds up
     /// its other callers too: set this only for a client that has the server to itself.
     pub paced_by: Option<Outbox>,
+    /// Tells clients apart. A server's own message that names no call reaches a listener only
+    /// while all calls in flight have the same number here.
+    pub client: u64,
+    /// Hears the server's log messages and its own requests.
+    pub listener: Option<Arc<dyn Listener>>,
+    /// What the caller can do, for a 2026-07-28 server.
+    pub capabilities: Option<Json>,
+    /// The least of [`LOG_LEVELS`] that the caller wants, as a position in them.
+    pub log_level: Option<usize>,
+    /// An object with the `inputResponses` and `requestState` to send.
+    pub input: Option<Json>,
+    /// Asks for a task of revision 2025-11-25, with these parameters, if the server has such tasks.
+    pub task: Option<Json>,
 }
 
 impl Call {
     /// A call with these arguments and nothing else.
     pub fn new(arguments: Json) -> Self {
-        Self { arguments, relayed: None, era: Era::Modern, on_progress: None, paced_by: None }
+        Self {
+            arguments,
+            relayed: None,
+            era: Era::Modern,
+            on_progress: None,
+            paced_by: None,
+            client: 0,
+            listener: None,
+            capabilities: None,
+            log_level: None,
+            input: None,
+            task: None,
+        }
     }
 
     /// The caller's progress token, and where the progress goes.
     pub(crate) fn progress(&self) -> Option<(Json, OnProgress)> {
         let sink = self.on_progress.as_ref()?;
-        let token = self.relayed.as_ref()?.raw().get("_meta")?.get(meta::PROGRESS_TOKEN)?;
+        let token = self.meta()?.get(meta::PROGRESS_TOKEN)?;
         Some((token.to_json(), sink.clone()))
     }
 
-    pub(crate) fn params(&self, tool: &Tool, revision: Revision, token: Option<u64>) -> Json {
+    /// The members of `tools/call` that are the same in every revision.
+    pub(crate) fn members(&self, tool: &Tool) -> ObjectBuilder {
         let mut params = ObjectBuilder::with_capacity(self.arguments.as_str().len() + 96);
         params.string("name", tool.name()).raw("arguments", self.arguments.raw());
         let relayed = self.relayed.as_ref().and_then(|json| json.raw().object());
         for member in relayed.iter().flat_map(Object::members).filter(|member| may_relay(member)) {
             params.member(member);
         }
-        let callers_meta = relayed.and_then(|relayed| relayed.get("_meta"));
-        with_meta(params, callers_meta, revision, token)
+        params
+    }
+
+    /// The caller's own `_meta`.
+    pub(crate) fn meta(&self) -> Option<Raw<'_>> {
+        self.relayed.as_ref()?.raw().get("_meta")
     }
 }
 
@@ -60,20 +91,22 @@ impl fmt::Debug for Call {
 }
 
 /// Some parsers match keys without regard to case, Unicode folding included, so a second `Name`
-/// could run another tool than the one that was authorized. `task` asks for what we cannot relay.
+/// could run another tool than the one that was authorized. The rest have fields of their own.
 fn may_relay(member: &Member<'_>) -> bool {
     let key = member.key().to_uppercase();
-    !["NAME", "ARGUMENTS", "_META", "TASK"].contains(&key.trim_end_matches('\0'))
+    let own = ["NAME", "ARGUMENTS", "_META", "TASK", "INPUTRESPONSES", "REQUESTSTATE"];
+    !own.contains(&key.trim_end_matches('\0'))
 }
 
 pub(crate) fn client_info() -> serde_json::Value {
     serde_json::json!({"name": "agent-mcp-gateway", "version": env!("CARGO_PKG_VERSION")})
 }
 
-/// Finishes `params` with the caller's `_meta`, in which this hop's keys replace the last hop's.
+/// Finishes `params` with the call's input and its caller's `_meta`, in which this hop's keys replace the last hop's.
 pub(crate) fn with_meta(
     mut params: ObjectBuilder,
-    callers: Option<Raw<'_>>,
+    call: Option<&Call>,
+    hub: &Hub,
     revision: Revision,
     progress_token: Option<u64>,
 ) -> Json {
@@ -84,6 +117,7 @@ pub(crate) fn with_meta(
         meta::LOG_LEVEL,
         meta::PROGRESS_TOKEN,
     ];
+    let callers = call.and_then(Call::meta);
     if callers.is_none() && progress_token.is_none() && revision.era() == Era::Legacy {
         return params.build();
     }
@@ -97,9 +131,17 @@ pub(crate) fn with_meta(
         ours.value(meta::PROGRESS_TOKEN, token);
     }
     if revision.era() == Era::Modern {
+        let capabilities = call.and_then(|call| call.capabilities.clone());
+        let capabilities = hub.with_roots(capabilities.unwrap_or(Json::empty_object()));
         ours.string(meta::PROTOCOL_VERSION, revision.as_str())
-            .raw(meta::CLIENT_CAPABILITIES, Json::empty_object().raw())
+            .raw(meta::CLIENT_CAPABILITIES, capabilities.raw())
             .value(meta::CLIENT_INFO, client_info());
+        if let Some(level) = call.and_then(|call| LOG_LEVELS.get(call.log_level?)) {
+            ours.string(meta::LOG_LEVEL, level);
+        }
+        if let Some(input) = call.and_then(|call| call.input.as_ref()) {
+            params.extend(input.raw());
+        }
     }
     if !ours.is_empty() {
         params.raw("_meta", ours.build().raw());

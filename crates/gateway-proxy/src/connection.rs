@@ -1,15 +1,18 @@
 //! Requests on one open connection.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 
+use tokio::runtime::Handle;
 use tokio::sync::{Mutex, OnceCell};
+use tokio::time::timeout;
 
 use crate::call::with_meta;
+use crate::handshake::PROBE_TIMEOUT;
 use crate::inbox::Inbox;
 use crate::transport::{Context, SendError, Transport};
-use crate::wire::{Era, Id, Json, Message, ObjectBuilder, Reply, Revision};
-use crate::{Call, Failure, Tool};
+use crate::wire::{Era, Id, Json, Message, ObjectBuilder, Raw, Reply, Revision};
+use crate::{Call, Failure, LOG_LEVELS, Tool};
 
 pub(crate) struct Connection {
     pub(crate) inbox: Arc<Inbox>,
@@ -19,17 +22,34 @@ pub(crate) struct Connection {
     /// Counts sessions, so that many calls that find one expired renew it once.
     session: Mutex<u64>,
     served: AtomicBool,
+    /// What the server has said that it can do.
+    pub(crate) capabilities: parking_lot::Mutex<Json>,
+    pub(crate) instructions: OnceLock<String>,
+    /// The revision of its handshake, if it had one.
+    pub(crate) greeted: parking_lot::Mutex<Option<Revision>>,
+    /// The least level of log messages that a server with a handshake has been asked for.
+    log_level: AtomicUsize,
 }
 
 impl Connection {
     pub(crate) fn new(inbox: Arc<Inbox>, transport: impl Transport + 'static) -> Arc<Self> {
-        Arc::new(Self {
+        let connection = Arc::new(Self {
             inbox,
             transport: Box::new(transport),
             second_era: OnceCell::new(),
             session: Mutex::new(0),
             served: AtomicBool::new(false),
-        })
+            capabilities: Json::empty_object().into(),
+            instructions: OnceLock::new(),
+            greeted: None.into(),
+            log_level: AtomicUsize::new(usize::MAX),
+        });
+        let _ = connection.inbox.connection.set(Arc::downgrade(&connection));
+        connection
+    }
+
+    pub(crate) fn has(&self, capability: &str) -> bool {
+        self.capabilities.lock().raw().get(capability).is_some_and(|value| !value.is_null())
     }
 
     /// Whether a tool call was ever answered, which shows that the server can work.
@@ -48,13 +68,16 @@ impl Connection {
         tool: &Tool,
         call: &Call,
     ) -> Result<Reply, Failure> {
-        let mut revision = agreed;
-        if call.era == Era::Legacy && agreed.era() == Era::Modern && self.transport.is_stateless() {
-            let second = self.second_era.get_or_try_init(|| Box::pin(self.try_second_era()));
-            revision = second.await?.unwrap_or(agreed);
-        }
-        let context = Context { revision, call: Some((tool, call)) };
-        let params = |token| call.params(tool, revision, token);
+        let revision = self.prepare_for(agreed, call).await?;
+        let context = Context { revision, call: Some(call), tool: Some(tool) };
+        let task = call.task.as_ref().filter(|_| revision.era() == Era::Legacy);
+        let params = |token| {
+            let mut members = call.members(tool);
+            if let Some(task) = task {
+                members.raw("task", task.raw());
+            }
+            with_meta(members, Some(call), &self.inbox.hub, revision, token)
+        };
         let outcome = self.in_session("tools/call", context, params).await;
         if let Err(SendError::Refused(_)) = outcome {
             // A listing shows whether the fault lies with this call or with the connection.
@@ -65,6 +88,57 @@ impl Connection {
         Ok(reply)
     }
 
+    /// Sends a caller's request other than a tool call.
+    pub(crate) async fn relay(
+        &self,
+        agreed: Revision,
+        method: &'static str,
+        members: &Json,
+        call: &Call,
+    ) -> Result<Reply, Failure> {
+        let revision = self.prepare_for(agreed, call).await?;
+        let context = Context { revision, call: Some(call), tool: None };
+        Ok(self.send_members(method, members, context).await?)
+    }
+
+    /// The revision in which `call` is sent, once the server logs as much as it wants.
+    async fn prepare_for(&self, agreed: Revision, call: &Call) -> Result<Revision, Failure> {
+        let mut revision = agreed;
+        if call.era == Era::Legacy && agreed.era() == Era::Modern && self.transport.is_stateless() {
+            let second = self.second_era.get_or_try_init(|| Box::pin(self.try_second_era()));
+            revision = second.await?.unwrap_or(agreed);
+        }
+        if let Some(level) = call.log_level
+            && revision.era() == Era::Legacy
+            && self.log_level.fetch_min(level, Ordering::Relaxed) > level
+            && self.has("logging")
+        {
+            let level = Json::from(serde_json::json!({"level": LOG_LEVELS.get(level)}));
+            let asked = self.request(revision, "logging/setLevel", &level);
+            let _ = Box::pin(timeout(PROBE_TIMEOUT, asked)).await;
+        }
+        Ok(revision)
+    }
+
+    /// Answers one of the server's own requests.
+    pub(crate) fn answer(self: Arc<Self>, id: Id, reply: Reply) {
+        self.send_later(Message::Response { id: Some(id), reply });
+    }
+
+    pub(crate) fn tell(self: Arc<Self>, method: &'static str) {
+        self.send_later(Message::Notification { method: method.into(), params: None });
+    }
+
+    /// Does nothing for a server without a handshake, which takes neither kind of message.
+    fn send_later(self: Arc<Self>, message: Message) {
+        let greeted = *self.greeted.lock();
+        if let (Some(revision), Ok(runtime)) = (greeted, Handle::try_current()) {
+            runtime.spawn(async move {
+                timeout(PROBE_TIMEOUT, self.transport.send(&message, Context::of(revision))).await
+            });
+        }
+    }
+
     /// Sends a request of our own. `members` is its `params` without `_meta`.
     pub(crate) async fn request(
         &self,
@@ -72,12 +146,21 @@ impl Connection {
         method: &'static str,
         members: &Json,
     ) -> Result<Reply, SendError> {
-        let params = |_| {
+        self.send_members(method, members, Context::of(revision)).await
+    }
+
+    async fn send_members(
+        &self,
+        method: &'static str,
+        members: &Json,
+        context: Context<'_>,
+    ) -> Result<Reply, SendError> {
+        let params = |token| {
             let mut params = ObjectBuilder::default();
             params.extend(members.raw());
-            with_meta(params, None, revision, None)
+            with_meta(params, context.call, &self.inbox.hub, context.revision, token)
         };
-        self.in_session(method, Context::of(revision), params).await
+        self.in_session(method, context, params).await
     }
 
     /// One exchange, repeated once in a new session if the server has forgotten the old one.
@@ -103,6 +186,8 @@ impl Connection {
                     refusal => refusal,
                 })?;
                 *session += 1;
+                self.log_level.store(usize::MAX, Ordering::Relaxed);
+                self.inbox.renewals.send_replace(());
                 self.inbox.note_tool_change();
             }
         }
@@ -116,15 +201,18 @@ impl Connection {
         context: Context<'_>,
         params: impl Fn(Option<u64>) -> Json,
     ) -> Result<Reply, SendError> {
-        let call = context.call.map(|(_, call)| call);
-        let progress = call.and_then(Call::progress);
+        let progress = context.call.and_then(Call::progress);
         let wants_progress = progress.is_some();
-        let (id, mut answer) =
-            self.inbox.expect(progress, call.and_then(|call| call.paced_by.clone()))?;
+        let (id, mut answer) = self.inbox.expect(method, progress, context.call)?;
         // A handshake may not be cancelled, and an old server may not survive the notification.
         let cancellable = !matches!(method, "initialize" | "server/discover");
         let mut pending = Pending { connection: self, id, revision: context.revision, cancellable };
-        let params = Some(params(wants_progress.then_some(id)));
+        let params = params(wants_progress.then_some(id));
+        if method.starts_with("tasks/") {
+            self.inbox
+                .note_task(id, params.raw().get("taskId").and_then(Raw::string).map(Into::into));
+        }
+        let params = Some(params);
         let request = Message::Request { id: Id::Number(id), method: method.into(), params };
         let answer = tokio::select! {
             biased;

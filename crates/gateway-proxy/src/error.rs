@@ -11,6 +11,9 @@ pub enum Failure {
     /// The server is down or refused the connection. The request did not run.
     #[error("{0}")]
     Unavailable(Arc<str>),
+    /// The server wants a person to log in first. The request did not run.
+    #[error("it needs a login: {0}")]
+    LoginRequired(Arc<str>),
     /// The connection was found closed. The request did not run, and may be sent again.
     #[error("{0}")]
     NotSent(Arc<str>),
@@ -40,6 +43,7 @@ impl Failure {
     pub(crate) fn map_text(self, change: impl FnOnce(Arc<str>) -> Arc<str>) -> Self {
         match self {
             Self::Unavailable(text) => Self::Unavailable(change(text)),
+            Self::LoginRequired(text) => Self::LoginRequired(change(text)),
             Self::NotSent(text) => Self::NotSent(change(text)),
             Self::Interrupted(text) => Self::Interrupted(change(text)),
             Self::BadReply(text) => Self::BadReply(change(text)),

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use tokio::sync::{Mutex, watch};
+use tokio::sync::{broadcast, watch};
 
+use crate::hub::{Commons, Hub};
 use crate::server::Shared;
-use crate::{Server, Spec, supervisor};
+use crate::{ListChange, Offer, Server, Spec, supervisor};
 
 /// Starts servers and ends them together. Dropping it ends them too, without waiting.
 #[derive(Debug)]
@@ -13,7 +14,7 @@ pub struct Fleet {
     /// Every supervisor holds a receiver until it has finished.
     stop: watch::Sender<bool>,
     changes: watch::Sender<()>,
-    spawning: Arc<Mutex<()>>,
+    commons: Arc<Commons>,
 }
 
 impl Default for Fleet {
@@ -21,7 +22,7 @@ impl Default for Fleet {
         Self {
             stop: watch::Sender::new(false),
             changes: watch::Sender::new(()),
-            spawning: Arc::default(),
+            commons: Arc::default(),
         }
     }
 }
@@ -32,9 +33,10 @@ impl Fleet {
     /// # Panics
     /// Outside a Tokio runtime.
     pub fn start(&self, spec: Spec) -> Server {
-        let shared = Arc::new(Shared::new(spec, self.changes.clone()));
+        let hub = Hub::new(&spec.name, spec.roots.clone(), self.commons.clone());
+        let shared = Arc::new(Shared::new(spec, hub, self.changes.clone()));
         let (server, dropped) = Server::new(shared.clone());
-        let (mut stop, spawning) = (self.stop.subscribe(), self.spawning.clone());
+        let mut stop = self.stop.subscribe();
         tokio::spawn(async move {
             let stopped = async {
                 tokio::select! {
@@ -42,7 +44,7 @@ impl Fleet {
                     _ = dropped => {}
                 }
             };
-            supervisor::run(&shared, &spawning, stopped).await;
+            supervisor::run(&shared, stopped).await;
         });
         server
     }
@@ -50,6 +52,17 @@ impl Fleet {
     /// Marks a change whenever the state or the tools of a server change.
     pub fn changes(&self) -> watch::Receiver<()> {
         self.changes.subscribe()
+    }
+
+    /// Names each server whose prompts or resources may have changed.
+    pub fn list_changes(&self) -> broadcast::Receiver<ListChange> {
+        self.commons.list_changes.subscribe()
+    }
+
+    /// Sets what later handshakes offer; at first that is nothing. `None` says that an offer is
+    /// about to be made, which a handshake waits half a second for.
+    pub fn offer(&self, offer: Option<Offer>) {
+        self.commons.offer.send_replace(offer);
     }
 
     /// Ends every server, and waits until their processes are gone: about three seconds at most.

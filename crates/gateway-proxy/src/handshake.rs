@@ -6,14 +6,12 @@
 
 use std::time::Duration;
 
-use serde_json::json;
-
 use crate::Failure;
 use crate::call::client_info;
 use crate::connection::Connection;
 use crate::error::excerpt;
 use crate::transport::{Context, SendError};
-use crate::wire::{Era, Json, Message, Raw, Reply, Revision};
+use crate::wire::{Era, Json, Message, ObjectBuilder, Raw, Reply, Revision};
 
 /// How long a server that may be ignoring a handshake of the wrong era is waited for.
 pub(crate) const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
@@ -22,7 +20,6 @@ pub(crate) const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Agreement {
     pub(crate) revision: Revision,
-    pub(crate) announces_changes: bool,
 }
 
 impl Connection {
@@ -83,11 +80,12 @@ impl Connection {
     }
 
     pub(crate) async fn initialize(&self, offered: Revision) -> Result<Agreement, SendError> {
-        let hello = Json::from(json!({
-            "protocolVersion": offered.as_str(),
-            "capabilities": {},
-            "clientInfo": client_info(),
-        }));
+        let capabilities = self.inbox.hub.capabilities().await;
+        let hello = ObjectBuilder::default()
+            .string("protocolVersion", offered.as_str())
+            .raw("capabilities", capabilities.raw())
+            .value("clientInfo", client_info())
+            .build();
         let reply = self.exchange("initialize", Context::of(offered), |_| hello.clone()).await?;
         let result = accepted(reply)?;
         // Tool calls look alike in every revision with a handshake, so an odd answer is no obstacle.
@@ -96,21 +94,45 @@ impl Connection {
             .and_then(|date| Revision::parse(&date))
             .unwrap_or(offered)
             .min(Revision::LATEST_LEGACY);
+        *self.greeted.lock() = Some(revision);
         let done =
             Message::Notification { method: "notifications/initialized".into(), params: None };
         self.transport.send(&done, Context::of(revision)).await?;
-        Ok(agreement(revision, &result))
+        Ok(self.agree(revision, &result))
     }
 
     async fn discover(&self, revision: Revision) -> Result<Agreement, SendError> {
-        let reply = self.request(revision, "server/discover", &Json::empty_object()).await?;
+        let (none, lists_it) = (Json::empty_object(), |versions: Option<Raw<'_>>| {
+            let versions = versions.and_then(|list| list.items(1024)).unwrap_or_default();
+            versions
+                .iter()
+                .any(|listed| listed.string().is_some_and(|date| date == revision.as_str()))
+        });
+        let mut reply = self.request(revision, "server/discover", &none).await?;
+        // A refusal names the revisions to try, and from a mixed fleet this one may be among them.
+        if let Reply::Error(error) = &reply
+            && lists_it(error.raw().get("data").and_then(|data| data.get("supported")))
+        {
+            reply = self.request(revision, "server/discover", &none).await?;
+        }
         let result = accepted(reply)?;
-        let supported = result.raw().get("supportedVersions").and_then(|list| list.items(1024));
-        if supported.iter().flatten().any(|v| v.string().is_some_and(|v| v == revision.as_str())) {
-            Ok(agreement(revision, &result))
+        if lists_it(result.raw().get("supportedVersions")) {
+            Ok(self.agree(revision, &result))
         } else {
             Err(SendError::Refused(format!("it does not speak revision {revision}")))
         }
+    }
+
+    fn agree(&self, revision: Revision, result: &Json) -> Agreement {
+        if let Some(text) = result.raw().get("instructions").and_then(Raw::string) {
+            let _ = self.instructions.set(text.into_owned());
+        }
+        let mut known = self.capabilities.lock();
+        // A second era adds nothing to what the first one declared.
+        if *known == Json::empty_object() {
+            *known = result.raw().get("capabilities").map_or(known.clone(), Raw::to_json);
+        }
+        Agreement { revision }
     }
 }
 
@@ -129,10 +151,4 @@ fn accepted(reply: Reply) -> Result<Json, SendError> {
             Err(SendError::Refused(format!("it refused the handshake: {error}")))
         }
     }
-}
-
-fn agreement(revision: Revision, result: &Json) -> Agreement {
-    let path = ["capabilities", "tools", "listChanged"];
-    let flag = path.into_iter().try_fold(result.raw(), Raw::get).and_then(Raw::bool);
-    Agreement { revision, announces_changes: flag == Some(true) }
 }

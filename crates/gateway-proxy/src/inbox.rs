@@ -1,20 +1,34 @@
 //! Routes what a server sends to whoever waits for it.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::Mutex;
 use tokio::sync::{oneshot, watch};
 
+use crate::attribution::{Abandoned, Attribution, Party};
+use crate::connection::Connection;
 use crate::error::excerpt;
+use crate::hub::Hub;
 use crate::wire::{Fault, Id, Json, Malformed, Message, ObjectBuilder, Outbox, Raw, Reply, meta};
-use crate::{Failure, OnProgress};
+use crate::{Call, Failure, Listener, Listing, OnProgress, Question};
+
+const ACKNOWLEDGED: &str = "notifications/subscriptions/acknowledged";
+const LOG: &str = "notifications/message";
+const RELATED_TASK: &str = "io.modelcontextprotocol/related-task";
+const ELICITED: &str = "notifications/elicitation/complete";
+const AMBIGUOUS: &str = "several clients have calls on this server, so the gateway cannot tell whose \
+                         this is. Give the server an `isolation` in the gateway's settings.";
 
 pub(crate) type Answer = Result<Reply, Failure>;
 
 /// The receiving half of one connection, whatever its transport.
 pub(crate) struct Inbox {
-    server: String,
+    pub(crate) hub: Arc<Hub>,
+    /// The way back, for answers that come later.
+    pub(crate) connection: OnceLock<Weak<Connection>>,
+    /// Marks each new session, which knows nothing of the one before.
+    pub(crate) renewals: watch::Sender<()>,
     requests: Mutex<Requests>,
     ended: watch::Sender<Option<Arc<str>>>,
     /// Counts the reasons seen so far to list the tools again.
@@ -25,6 +39,7 @@ pub(crate) struct Inbox {
 struct Requests {
     last_id: u64,
     waiting: HashMap<u64, Waiter>,
+    abandoned: Abandoned,
     closing: bool,
 }
 
@@ -32,6 +47,10 @@ struct Waiter {
     answer: oneshot::Sender<Answer>,
     progress: Option<(Json, OnProgress)>,
     paced_by: Option<Outbox>,
+    party: Option<Party>,
+    /// A subscription is never what a server logs or asks for.
+    is_subscription: bool,
+    task: Option<String>,
 }
 
 /// What a transport must do about the messages it delivered.
@@ -44,9 +63,11 @@ pub(crate) struct Followup {
 }
 
 impl Inbox {
-    pub(crate) fn new(server: &str) -> Arc<Self> {
+    pub(crate) fn new(hub: &Arc<Hub>) -> Arc<Self> {
         Arc::new(Self {
-            server: server.to_owned(),
+            hub: hub.clone(),
+            connection: OnceLock::new(),
+            renewals: watch::Sender::new(()),
             requests: Mutex::default(),
             ended: watch::Sender::new(None),
             tool_changes: watch::Sender::new(0),
@@ -54,14 +75,15 @@ impl Inbox {
     }
 
     pub(crate) fn server(&self) -> &str {
-        &self.server
+        &self.hub.name
     }
 
     /// Takes an id for a new request. It is also the request's progress token.
     pub(crate) fn expect(
         &self,
+        method: &str,
         progress: Option<(Json, OnProgress)>,
-        paced_by: Option<Outbox>,
+        call: Option<&Call>,
     ) -> Result<(u64, oneshot::Receiver<Answer>), Failure> {
         let mut requests = self.requests.lock();
         if requests.closing {
@@ -71,13 +93,25 @@ impl Inbox {
         requests.last_id += 1;
         let id = requests.last_id;
         let (answer, receiver) = oneshot::channel();
-        requests.waiting.insert(id, Waiter { answer, progress, paced_by });
+        let paced_by = call.and_then(|call| call.paced_by.clone());
+        let party = call.map(|call| Party { client: call.client, listener: call.listener.clone() });
+        let is_subscription = method == "subscriptions/listen";
+        requests
+            .waiting
+            .insert(id, Waiter { answer, progress, paced_by, party, is_subscription, task: None });
         Ok((id, receiver))
     }
 
     /// Stops waiting for `id`. Returns whether it was still unanswered.
     pub(crate) fn forget(&self, id: u64) -> bool {
-        self.requests.lock().waiting.remove(&id).is_some()
+        let mut requests = self.requests.lock();
+        let Some(waiter) = requests.waiting.remove(&id) else { return false };
+        if let (Some(party), false) = (&waiter.party, waiter.is_subscription) {
+            requests.abandoned.note(party.client);
+        }
+        // Its listener may own things that need the lock to end.
+        drop(requests);
+        true
     }
 
     #[cfg(feature = "http")]
@@ -100,7 +134,9 @@ impl Inbox {
         requests.closing = true;
         let reason = self.ended.borrow().clone().unwrap_or_else(|| reason.into());
         self.ended.send_replace(Some(reason.clone()));
-        for (_, waiter) in requests.waiting.drain() {
+        let waiting = std::mem::take(&mut requests.waiting);
+        drop(requests);
+        for waiter in waiting.into_values() {
             let _ = waiter.answer.send(Err(Failure::Interrupted(reason.clone())));
         }
     }
@@ -118,46 +154,155 @@ impl Inbox {
 
     /// Handles one message; `text` is what it was parsed from.
     pub(crate) fn deliver(&self, message: Result<Message, Malformed>, text: &[u8]) -> Followup {
+        self.deliver_within(None, message, text)
+    }
+
+    /// The same where the transport may know the request in whose response it came.
+    pub(crate) fn deliver_within(
+        &self,
+        request: Option<u64>,
+        message: Result<Message, Malformed>,
+        text: &[u8],
+    ) -> Followup {
         let mut followup = Followup::default();
-        self.route(message, text, &mut followup);
+        self.route(request, message, text, &mut followup);
         followup
     }
 
-    fn route(&self, message: Result<Message, Malformed>, text: &[u8], followup: &mut Followup) {
+    fn route(
+        &self,
+        within: Option<u64>,
+        message: Result<Message, Malformed>,
+        text: &[u8],
+        followup: &mut Followup,
+    ) {
         match message {
             Ok(Message::Response { id: Some(id), reply }) => self.answer(&id, Ok(reply), followup),
             Ok(Message::Notification { method, params }) => match (&*method, params) {
                 ("notifications/progress", Some(params)) => {
                     self.progress(params.raw(), followup);
                 }
-                // What changed before a subscription took effect was never announced.
-                (
-                    "notifications/tools/list_changed" | "notifications/subscriptions/acknowledged",
-                    _,
-                ) => self.note_tool_change(),
-                _ => tracing::debug!("{}: {}", self.server, excerpt(text)),
+                ("notifications/tools/list_changed", _) => self.note_tool_change(),
+                ("notifications/prompts/list_changed", _) => {
+                    self.hub.announce(Listing::Prompts, false)
+                }
+                ("notifications/resources/list_changed", _) => {
+                    self.hub.announce(Listing::Resources, false);
+                }
+                ("notifications/resources/updated", Some(params)) => {
+                    self.hub.watches.deliver(&params);
+                }
+                (ACKNOWLEDGED, params) => self.acknowledged(params),
+                (LOG, Some(params)) => self.notice(within, LOG, params),
+                (ELICITED, Some(params)) => self.notice(within, ELICITED, params),
+                _ => tracing::debug!("{}: {}", self.server(), excerpt(text)),
             },
-            Ok(Message::Request { id, method, .. }) => {
-                let reply = match &*method {
-                    "ping" => Reply::Result(Json::empty_object()),
-                    _ => Reply::error(-32601, "The gateway does not offer this to servers."),
-                };
-                followup.answers.push(Message::Response { id: Some(id), reply });
+            Ok(Message::Request { id, method, params }) => {
+                if let Some(reply) = self.ask(within, &id, &method, params) {
+                    followup.answers.push(Message::Response { id: Some(id), reply });
+                }
             }
             Ok(Message::Batch(items)) => {
-                items.into_iter().for_each(|item| self.route(item, text, followup));
+                items.into_iter().for_each(|item| self.route(within, item, text, followup));
             }
             Err(Malformed { id: Some(id), is_response: true, fault }) => {
                 self.answer(&id, Err(fault.into()), followup);
             }
             Ok(Message::Response { id: None, .. }) | Err(_) => {
-                tracing::info!("{}: skipped output: {}", self.server, excerpt(text));
+                tracing::info!("{}: skipped output: {}", self.server(), excerpt(text));
             }
         }
     }
 
+    /// Notes that the request `id` is about one of the server's tasks.
+    pub(crate) fn note_task(&self, id: u64, task: Option<String>) {
+        self.requests.lock().waiting.entry(id).and_modify(|waiter| waiter.task = task);
+    }
+
+    fn attribute(&self, within: Option<u64>, params: Option<&Json>) -> Attribution {
+        let related = params.and_then(|params| params.raw().get("_meta")?.get(RELATED_TASK));
+        let requests = self.requests.lock();
+        // A task outlives its call, so the calls in flight say nothing of whose it is.
+        if let (Some(related), None) = (related, within) {
+            let task = related.get("taskId").and_then(Raw::string);
+            let follows =
+                |waiter: &&Waiter| task.is_some() && waiter.task.as_deref() == task.as_deref();
+            let party =
+                requests.waiting.values().find(follows).and_then(|waiter| waiter.party.clone());
+            return party.map_or(Attribution::NoCall, Attribution::To);
+        }
+        let calls = requests.waiting.iter().filter(|(_, waiter)| !waiter.is_subscription);
+        let mut calls = calls.filter_map(|(id, waiter)| Some((*id, waiter.party.as_ref()?)));
+        match within {
+            None => requests.abandoned.attribute(calls),
+            Some(within) => match calls.find(|(id, _)| *id == within) {
+                Some((_, party)) => Attribution::To(party.clone()),
+                None => Attribution::NoCall,
+            },
+        }
+    }
+
+    fn host(&self) -> Option<Arc<dyn Listener>> {
+        self.hub.commons.offer.borrow().as_ref()?.host.clone()
+    }
+
+    fn notice(&self, within: Option<u64>, method: &'static str, params: Json) {
+        let listener = match self.attribute(within, Some(&params)) {
+            Attribution::To(party) => party.listener,
+            Attribution::NoCall => self.host(),
+            Attribution::Ambiguous => None,
+        };
+        match listener {
+            Some(listener) => listener.notice(self.server(), method, params),
+            None => tracing::debug!("{}: {}", self.server(), excerpt(params.as_str().as_bytes())),
+        }
+    }
+
+    /// Passes on one of the server's own requests, unless it can be answered at once.
+    fn ask(
+        &self,
+        within: Option<u64>,
+        id: &Id,
+        method: &str,
+        params: Option<Json>,
+    ) -> Option<Reply> {
+        let attribution = self.attribute(within, params.as_ref());
+        let listener = match (method, &self.hub.roots, attribution) {
+            ("ping", ..) => return Some(Reply::Result(Json::empty_object())),
+            ("roots/list", Some(roots), _) => return Some(Reply::Result(roots.clone())),
+            (_, _, Attribution::To(party)) => party.listener,
+            (_, _, Attribution::NoCall) => self.host(),
+            (_, _, Attribution::Ambiguous) => {
+                tracing::warn!(
+                    "{}: refused its {}: {AMBIGUOUS}",
+                    self.server(),
+                    excerpt(method.as_bytes())
+                );
+                return Some(Reply::error(-32603, &format!("Refused: {AMBIGUOUS}")));
+            }
+        };
+        let (Some(listener), Some(connection)) = (listener, self.connection.get()) else {
+            return Some(Reply::error(-32601, "There is no client that could answer this."));
+        };
+        listener.ask(self.server(), Question::new(id.clone(), method, params, connection.clone()));
+        None
+    }
+
+    fn acknowledged(&self, params: Option<Json>) {
+        let listener = params.as_ref().and_then(|params| {
+            let id = own_number(params.raw().get("_meta")?.get(meta::SUBSCRIPTION_ID)?)?;
+            self.requests.lock().waiting.get(&id)?.party.as_ref()?.listener.clone()
+        });
+        match listener.zip(params) {
+            Some((listener, params)) => listener.notice(self.server(), ACKNOWLEDGED, params),
+            // What changed before the subscription to lists took effect was never announced.
+            None => self.note_tool_change(),
+        }
+    }
+
     fn answer(&self, id: &Id, answer: Answer, followup: &mut Followup) {
-        if let Some(waiter) = own_id(id).and_then(|id| self.requests.lock().waiting.remove(&id)) {
+        let waiter = own_id(id).and_then(|id| self.requests.lock().waiting.remove(&id));
+        if let Some(waiter) = waiter {
             let _ = waiter.answer.send(answer);
             followup.pace(waiter.paced_by);
         }

@@ -35,17 +35,22 @@
 //!
 //! # Features
 //!
-//! - `http` (default): servers over Streamable HTTP and HTTP+SSE, with TLS.
+//! - `http` (default): servers over Streamable HTTP and HTTP+SSE, with TLS and OAuth.
 //! - `rmcp` (default): any rmcp `ServerHandler` as a server inside this process.
 
+mod attribution;
 mod backoff;
 mod call;
 mod connection;
 mod error;
 mod fleet;
 mod handshake;
+mod hub;
 mod inbox;
+mod listener;
 mod listing;
+#[cfg(feature = "http")]
+pub mod oauth;
 mod process;
 mod relay;
 mod server;
@@ -54,11 +59,13 @@ mod supervisor;
 mod tool;
 mod transport;
 mod usage;
+mod watching;
 pub mod wire;
 
 pub use call::{Call, OnProgress};
 pub use error::Failure;
 pub use fleet::Fleet;
+pub use listener::{LOG_LEVELS, ListChange, Listener, Listing, Offer, Question};
 pub use process::is_descendant;
 pub use relay::Relayed;
 pub use server::{Server, State};
@@ -66,3 +73,4 @@ pub use server::{Server, State};
 pub use spec::Remote;
 pub use spec::{Backend, Endpoint, Program, Spec};
 pub use tool::{Tool, ToolList};
+pub use watching::Watch;

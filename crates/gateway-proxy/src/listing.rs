@@ -1,7 +1,8 @@
-//! Reading all of a server's tools, and hearing when they change.
+//! Reading all pages of a server's lists, and hearing when they change.
 
 use std::collections::HashSet;
 use std::convert::Infallible;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::json;
@@ -13,24 +14,49 @@ use crate::error::excerpt;
 use crate::handshake::Agreement;
 use crate::transport::SendError;
 use crate::wire::{Era, Json, ObjectBuilder, Raw, Reply, Revision};
-use crate::{Failure, Tool, ToolList};
+use crate::{Failure, Listing, Tool, ToolList};
 
-const MAX_TOOLS: usize = 100_000;
+const MAX_ITEMS: usize = 100_000;
 const MAX_BYTES: usize = 256 * 1024 * 1024;
 
 impl Connection {
-    /// Every page of `tools/list`. A server without that method has no tools.
     pub(crate) async fn list_tools(&self, revision: Revision) -> Result<ToolList, Failure> {
+        let tools = self.pages(revision, "tools/list", "tools", |raw| self.usable(raw, revision));
+        Ok(tools.await?.into_iter().collect())
+    }
+
+    pub(crate) async fn list(
+        &self,
+        revision: Revision,
+        listing: Listing,
+    ) -> Result<Arc<[Json]>, Failure> {
+        if !self.has(listing.capability()) {
+            return Ok(Arc::default());
+        }
+        let keep = |item: Raw<'_>| item.is_object().then(|| item.to_json());
+        Ok(self.pages(revision, listing.method(), listing.key(), keep).await?.into())
+    }
+
+    /// The items under `key` on every page. A server without the method has none.
+    async fn pages<T>(
+        &self,
+        revision: Revision,
+        method: &'static str,
+        key: &str,
+        read: impl Fn(Raw<'_>) -> Option<T>,
+    ) -> Result<Vec<T>, Failure> {
         let too_many = || {
-            let limits = format!("{MAX_TOOLS} tools or pages, or {} MiB", MAX_BYTES >> 20);
-            Failure::bad_reply(format!("its list of tools is longer than {limits}"))
+            let limits = format!("{MAX_ITEMS} {key} or pages, or {} MiB", MAX_BYTES >> 20);
+            Failure::bad_reply(format!("its list of {key} is longer than {limits}"))
         };
-        let (mut tools, mut bytes) = (Vec::new(), 0);
+        let (mut items, mut bytes) = (Vec::new(), 0);
         let mut cursors = HashSet::new();
         let mut params = Json::empty_object();
         loop {
-            let reply = self.request(revision, "tools/list", &params).await;
-            if let Err(why @ (SendError::Refused(_) | SendError::SessionExpired)) = &reply {
+            let reply = self.request(revision, method, &params).await;
+            if let (Err(why @ (SendError::Refused(_) | SendError::SessionExpired)), "tools") =
+                (&reply, key)
+            {
                 // Whatever answers at this address no longer keeps to the handshake: start over,
                 // with backoff. Each renewed session asks for a listing, so this ends that cycle.
                 self.inbox.end(why.to_string());
@@ -41,20 +67,20 @@ impl Connection {
                 Reply::Error(error) => {
                     let error = excerpt(error.as_str().as_bytes());
                     return Err(Failure::unavailable(format!(
-                        "it refused to list its tools: {error}"
+                        "it refused to list its {key}: {error}"
                     )));
                 }
             };
             bytes += page.as_str().len();
-            if bytes > MAX_BYTES || cursors.len() > MAX_TOOLS {
+            if bytes > MAX_BYTES || cursors.len() > MAX_ITEMS {
                 return Err(too_many());
             }
             let page = page.raw().object().unwrap_or_default();
-            if let Some(list) = page.get("tools").filter(|list| list.is_array()) {
-                let definitions = list.items(MAX_TOOLS - tools.len()).ok_or_else(too_many)?;
-                tools.extend(definitions.into_iter().filter_map(|raw| self.usable(raw, revision)));
+            if let Some(list) = page.get(key).filter(|list| list.is_array()) {
+                let definitions = list.items(MAX_ITEMS - items.len()).ok_or_else(too_many)?;
+                items.extend(definitions.into_iter().filter_map(&read));
             }
-            // A cursor that comes twice would go round for ever, and all its tools have been seen.
+            // A cursor that comes twice would go round for ever, and all its items have been seen.
             match page.get("nextCursor").filter(|cursor| !cursor.is_null()) {
                 Some(cursor) if cursors.insert(cursor.to_json()) => {
                     params = ObjectBuilder::default().raw("cursor", cursor).build();
@@ -62,7 +88,7 @@ impl Connection {
                 _ => break,
             }
         }
-        Ok(tools.into_iter().collect())
+        Ok(items)
     }
 
     fn usable(&self, definition: Raw<'_>, revision: Revision) -> Option<Tool> {
@@ -80,8 +106,16 @@ impl Connection {
 
     /// Keeps a subscription open, without which a modern server announces nothing.
     pub(crate) async fn listen(&self, agreement: Agreement) -> Infallible {
-        if agreement.revision.era() == Era::Modern && agreement.announces_changes {
-            let filter = Json::from(json!({"notifications": {"toolsListChanged": true}}));
+        let capabilities = self.capabilities.lock().clone();
+        let mut wanted = serde_json::Map::new();
+        for list in ["tools", "prompts", "resources"] {
+            let flag = capabilities.raw().get(list).and_then(|list| list.get("listChanged"));
+            if flag.and_then(Raw::bool) == Some(true) {
+                wanted.insert(format!("{list}ListChanged"), true.into());
+            }
+        }
+        if agreement.revision.era() == Era::Modern && !wanted.is_empty() {
+            let filter = Json::from(json!({"notifications": wanted}));
             let mut backoff = Backoff::default();
             loop {
                 let opened = Instant::now();

@@ -8,9 +8,10 @@ use tokio::sync::{oneshot, watch};
 use tokio::time::{Instant, timeout};
 
 use crate::connection::Connection;
+use crate::hub::Hub;
 use crate::usage::{InUse, Usage};
-use crate::wire::{Reply, Revision};
-use crate::{Call, Failure, Spec, Tool, ToolList};
+use crate::wire::{Json, Reply, Revision};
+use crate::{Call, Failure, Listing, OnProgress, Spec, Tool, ToolList, Watch};
 
 /// A list older than this is read again when it is asked for, or lacks a tool that is called.
 const LIST_LIFETIME: Duration = Duration::from_secs(2);
@@ -53,13 +54,14 @@ pub(crate) struct Status {
 
 pub(crate) struct Shared {
     pub(crate) spec: Spec,
+    pub(crate) hub: Arc<Hub>,
     pub(crate) status: watch::Sender<Status>,
     pub(crate) changes: watch::Sender<()>,
     pub(crate) usage: Usage,
 }
 
 impl Shared {
-    pub(crate) fn new(spec: Spec, changes: watch::Sender<()>) -> Self {
+    pub(crate) fn new(spec: Spec, hub: Arc<Hub>, changes: watch::Sender<()>) -> Self {
         let status = Status {
             state: if spec.lazy { State::Idle } else { State::Starting },
             since: Instant::now(),
@@ -71,7 +73,48 @@ impl Shared {
             listing: false,
             on_demand: spec.lazy,
         };
-        Self { spec, status: watch::Sender::new(status), changes, usage: Usage::default() }
+        Self { spec, hub, status: watch::Sender::new(status), changes, usage: Usage::default() }
+    }
+
+    pub(crate) fn enter(&self) -> Option<InUse<'_>> {
+        self.spec.idle_timeout.map(|_| self.usage.enter())
+    }
+
+    pub(crate) async fn connection(&self) -> Result<(Arc<Connection>, Revision), Failure> {
+        loop {
+            self.demand();
+            let mut updates = self.status.subscribe();
+            {
+                let status = updates.borrow_and_update();
+                match (&status.state, &status.connection) {
+                    (State::Ready(revision), Some(open)) if !open.inbox.is_closing() => {
+                        return Ok((open.clone(), *revision));
+                    }
+                    (State::Failed(reason), _) => return Err(Failure::Unavailable(reason.clone())),
+                    (State::Stopped, _) => return Err(Failure::unavailable("it was stopped")),
+                    (State::Idle, _) => continue,
+                    _ => {}
+                }
+            }
+            let _ = updates.changed().await;
+            // The attempt that was waited for has failed: that is the answer, not a cue for another.
+            if let State::Failed(reason) = &updates.borrow().state {
+                return Err(Failure::Unavailable(reason.clone()));
+            }
+        }
+    }
+
+    fn demand(&self) {
+        if !self.status.borrow().on_demand {
+            return;
+        }
+        self.status.send_if_modified(|status| {
+            let wanted = std::mem::take(&mut status.on_demand);
+            if wanted {
+                (status.state, status.since) = (State::Starting, Instant::now());
+            }
+            wanted
+        });
     }
 }
 
@@ -133,10 +176,10 @@ impl Server {
     /// A start is waited for until it is `patience` old, so a slow server delays one listing, not
     /// each of them.
     pub async fn tools(&self, patience: Duration) -> Result<Arc<ToolList>, Failure> {
-        let _in_use = self.enter();
-        self.demand();
+        let _in_use = self.shared.enter();
+        self.shared.demand();
         let left = patience.saturating_sub(self.shared.status.borrow().since.elapsed());
-        let ready = timeout(left, self.connection()).await;
+        let ready = timeout(left, self.shared.connection()).await;
         let (connection, _) = ready.map_err(|_| Failure::unavailable("it is still starting"))??;
         self.relist(&connection, LIST_LIFETIME).await;
         Ok(self.known_tools().unwrap_or_default())
@@ -144,9 +187,9 @@ impl Server {
 
     /// The tool of this name, starting the server if need be and waiting for that.
     pub async fn find(&self, name: &str) -> Result<Option<Arc<Tool>>, Failure> {
-        let _in_use = self.enter();
+        let _in_use = self.shared.enter();
         let known = || self.shared.status.borrow().tools.as_ref()?.get(name).cloned();
-        let (connection, _) = self.connection().await?;
+        let (connection, _) = self.shared.connection().await?;
         if let Some(tool) = known() {
             return Ok(Some(tool));
         }
@@ -157,56 +200,71 @@ impl Server {
     /// Calls a tool, once. There is no timeout here: dropping the future cancels the call, and
     /// the server is told.
     pub async fn call(&self, tool: &Tool, call: &Call) -> Result<Reply, Failure> {
-        let _in_use = self.enter();
-        let (connection, revision) = self.connection().await?;
+        let _in_use = self.shared.enter();
+        let (connection, revision) = self.shared.connection().await?;
         let outcome = connection.call(revision, tool, call).await;
-        let unreachable = matches!(outcome, Err(Failure::Unavailable(_)));
+        let unreachable =
+            matches!(outcome, Err(Failure::Unavailable(_) | Failure::LoginRequired(_)));
         if unreachable != self.shared.status.borrow().outage.is_some() {
             // A listing confirms that the server has gone, or is back.
             connection.inbox.note_tool_change();
         }
-        outcome.map_err(|failure| failure.map_text(|text| self.spec().endpoint.conceal(text)))
+        outcome.map_err(|failure| self.conceal(failure))
     }
 
-    fn enter(&self) -> Option<InUse<'_>> {
-        self.shared.spec.idle_timeout.map(|_| self.shared.usage.enter())
+    /// Sends any other request for a caller, once. `members` is its `params`, to which `call` adds
+    /// `_meta` and input; the call's own arguments are not used.
+    pub async fn relay(
+        &self,
+        method: &'static str,
+        members: &Json,
+        call: &Call,
+    ) -> Result<Reply, Failure> {
+        let _in_use = self.shared.enter();
+        let (connection, revision) = self.shared.connection().await?;
+        connection.relay(revision, method, members, call).await.map_err(|why| self.conceal(why))
     }
 
-    async fn connection(&self) -> Result<(Arc<Connection>, Revision), Failure> {
-        loop {
-            self.demand();
-            let mut updates = self.shared.status.subscribe();
-            {
-                let status = updates.borrow_and_update();
-                match (&status.state, &status.connection) {
-                    (State::Ready(revision), Some(open)) if !open.inbox.is_closing() => {
-                        return Ok((open.clone(), *revision));
-                    }
-                    (State::Failed(reason), _) => return Err(Failure::Unavailable(reason.clone())),
-                    (State::Stopped, _) => return Err(Failure::unavailable("it was stopped")),
-                    (State::Idle, _) => continue,
-                    _ => {}
-                }
-            }
-            let _ = updates.changed().await;
-            // The attempt that was waited for has failed: that is the answer, not a cue for another.
-            if let State::Failed(reason) = &updates.borrow().state {
-                return Err(Failure::Unavailable(reason.clone()));
-            }
+    /// Every page of a list, starting the server if need be. It is empty if the server has none.
+    pub async fn list(&self, listing: Listing) -> Result<Arc<[Json]>, Failure> {
+        let _in_use = self.shared.enter();
+        let (connection, revision) = self.shared.connection().await?;
+        let items = connection.list(revision, listing).await.map_err(|why| self.conceal(why))?;
+        self.shared.hub.lists.lock().insert(listing, items.clone());
+        Ok(items)
+    }
+
+    /// That list as it was last read, without waiting or starting the server.
+    pub fn known_list(&self, listing: Listing) -> Option<Arc<[Json]>> {
+        self.shared.hub.lists.lock().get(&listing).cloned()
+    }
+
+    /// Whether it is running, and has declared this capability.
+    pub fn has(&self, capability: &str) -> bool {
+        self.shared.status.borrow().connection.as_ref().is_some_and(|open| open.has(capability))
+    }
+
+    /// How it says that it should be used, if it is running and has said.
+    pub fn instructions(&self) -> Option<String> {
+        self.shared.status.borrow().connection.as_ref()?.instructions.get().cloned()
+    }
+
+    /// Tells it that its client's roots have changed, if it is running and had a handshake.
+    pub fn roots_changed(&self) {
+        let connection = self.shared.status.borrow().connection.clone();
+        if let Some(connection) = connection.filter(|_| self.spec().roots.is_none()) {
+            connection.tell("notifications/roots/list_changed");
         }
     }
 
-    fn demand(&self) {
-        if !self.shared.status.borrow().on_demand {
-            return;
-        }
-        self.shared.status.send_if_modified(|status| {
-            let wanted = std::mem::take(&mut status.on_demand);
-            if wanted {
-                (status.state, status.since) = (State::Starting, Instant::now());
-            }
-            wanted
-        });
+    /// Subscribes to a resource. `sink` takes the `params` of each update, and must not block.
+    /// The inner error is the server's own refusal.
+    pub async fn watch(&self, uri: &str, sink: OnProgress) -> Result<Result<Watch, Json>, Failure> {
+        Watch::begin(&self.shared, uri, sink).await.map_err(|why| self.conceal(why))
+    }
+
+    fn conceal(&self, failure: Failure) -> Failure {
+        failure.map_text(|text| self.spec().endpoint.conceal(text))
     }
 
     /// Gives the list a moment to catch up, if it is old or the server has said that it changed.

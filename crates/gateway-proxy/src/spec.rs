@@ -7,7 +7,7 @@ use std::{fmt, io};
 
 use tokio::io::DuplexStream;
 
-use crate::wire::Revision;
+use crate::wire::{Json, Revision};
 
 /// A server that is neither a child process nor a URL, such as one inside this process.
 #[async_trait::async_trait]
@@ -63,6 +63,8 @@ pub struct Remote {
     pub headers: Vec<(String, String)>,
     /// Try HTTP+SSE first, as is also done for a path that ends in `/sse`.
     pub prefer_sse: bool,
+    /// The login to use if the server asks for one.
+    pub account: Option<crate::oauth::Account>,
 }
 
 #[cfg(feature = "http")]
@@ -99,6 +101,20 @@ impl Endpoint {
             #[cfg(feature = "http")]
             Self::Remote(remote) => crate::transport::http::conceal(remote, &text).into(),
             _ => text,
+        }
+    }
+
+    /// Its login, if it is a URL that has one.
+    #[cfg(feature = "http")]
+    pub fn account(&self) -> Option<&crate::oauth::Account> {
+        if let Self::Remote(remote) = self { remote.account.as_ref() } else { None }
+    }
+
+    pub(crate) fn needs_login(&self) -> bool {
+        match self {
+            #[cfg(feature = "http")]
+            Self::Remote(Remote { account: Some(account), .. }) => account.need().is_some(),
+            _ => false,
         }
     }
 
@@ -150,6 +166,8 @@ pub struct Spec {
     pub max_message_bytes: usize,
     /// The only revision to offer it. Without one, every revision is tried.
     pub revision: Option<Revision>,
+    /// The result that answers its `roots/list`, in place of a client's.
+    pub roots: Option<Json>,
 }
 
 impl Spec {
@@ -163,6 +181,7 @@ impl Spec {
             idle_timeout: None,
             max_message_bytes: 64 * 1024 * 1024,
             revision: None,
+            roots: None,
         }
     }
 }

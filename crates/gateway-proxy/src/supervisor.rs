@@ -4,7 +4,6 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::backoff::Backoff;
@@ -14,7 +13,7 @@ use crate::inbox::Inbox;
 use crate::server::Shared;
 use crate::transport::stream::Stream;
 use crate::wire::Revision;
-use crate::{Endpoint, Failure, State, ToolList};
+use crate::{Endpoint, Failure, Listing, State, ToolList};
 
 /// A server that ran this long, or answered a call, is not in a crash loop.
 const STABLE_AFTER: Duration = Duration::from_secs(30);
@@ -23,8 +22,8 @@ const WORTH_WAITING: Duration = Duration::from_secs(2);
 /// The least time between two listings, whatever a server announces.
 const RELIST_GAP: Duration = Duration::from_millis(50);
 
-pub(crate) async fn run(shared: &Shared, spawning: &Mutex<()>, stopped: impl Future<Output = ()>) {
-    let mut supervisor = Supervisor { shared, spawning, open: None };
+pub(crate) async fn run(shared: &Shared, stopped: impl Future<Output = ()>) {
+    let mut supervisor = Supervisor { shared, open: None };
     tokio::select! {
         biased;
         () = stopped => {}
@@ -36,8 +35,6 @@ pub(crate) async fn run(shared: &Shared, spawning: &Mutex<()>, stopped: impl Fut
 
 struct Supervisor<'a> {
     shared: &'a Shared,
-    /// Held by the one server of the fleet that is starting its process.
-    spawning: &'a Mutex<()>,
     /// Set from before the handshake, so that a server that hangs in it is closed like any other.
     open: Option<Arc<Connection>>,
 }
@@ -66,7 +63,8 @@ impl Supervisor<'_> {
                 }
                 // Trying a URL again costs nothing, and the server may be back by the next call.
                 Err(reason) => {
-                    (reason, false, spec.endpoint.is_remote() && began.elapsed() < WORTH_WAITING)
+                    let is_quick = spec.endpoint.is_remote() && began.elapsed() < WORTH_WAITING;
+                    (reason, false, is_quick || spec.endpoint.needs_login())
                 }
             };
             let reason = spec.endpoint.conceal(reason);
@@ -109,6 +107,11 @@ impl Supervisor<'_> {
             (Ok(Ok((connection, agreement, tools, covers))), _) => {
                 self.publish_tools(Some(tools), covers);
                 self.publish(State::Ready(agreement.revision), false);
+                for listing in [Listing::Prompts, Listing::Resources] {
+                    if connection.has(listing.capability()) {
+                        self.shared.hub.announce(listing, true);
+                    }
+                }
                 Ok((connection, agreement))
             }
             // The exit status says more than the write that found the pipe closed.
@@ -125,18 +128,24 @@ impl Supervisor<'_> {
 
     async fn connect(&mut self) -> Result<(Arc<Connection>, Agreement), Failure> {
         let spec = &self.shared.spec;
-        let (inbox, limit) = (Inbox::new(&spec.name), spec.max_message_bytes);
+        let (inbox, limit) = (Inbox::new(&self.shared.hub), spec.max_message_bytes);
         let stream = match &spec.endpoint {
             Endpoint::Program(program) => {
                 // A spawn blocks the thread for a moment. Calls are served between one and the next.
-                let _turn = self.spawning.lock().await;
+                let _turn = self.shared.hub.commons.spawning.lock().await;
                 tokio::task::yield_now().await;
                 Stream::spawn(program, inbox.clone(), limit)?
             }
             Endpoint::Backend(backend) => Stream::serve(backend.clone(), inbox.clone(), limit),
             #[cfg(feature = "http")]
             Endpoint::Remote(remote) => {
-                return crate::transport::http::connect(spec, remote, &mut self.open).await;
+                return crate::transport::http::connect(
+                    spec,
+                    &self.shared.hub,
+                    remote,
+                    &mut self.open,
+                )
+                .await;
             }
         };
         let connection = self.open.insert(Connection::new(inbox, stream)).clone();

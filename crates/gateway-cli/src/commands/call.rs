@@ -6,19 +6,19 @@ use std::process::ExitCode;
 use anyhow::{Context as _, ensure};
 use gateway_core::proxy::wire::{ObjectBuilder, Raw, Reply};
 use gateway_core::{Error, Json};
+use gateway_process::{Log, Setup, Signals};
 
 use super::{exit_code, printable};
 use crate::args::CallArgs;
-use crate::log::Log;
-use crate::setup::Setup;
-use crate::signals::Signals;
 
 const MAX_STDIN_BYTES: u64 = 64 << 20;
 
 pub(crate) async fn run(setup: &Setup, call: CallArgs, log: &Log) -> anyhow::Result<ExitCode> {
     let arguments = arguments(call.arguments)?;
     let (mut signals, caller) = (Signals::listen()?, setup.caller());
-    let gateway = setup.start_briefly(setup.configuration(), log)?;
+    let gateway = setup.start_briefly(setup.configuration(), log, |gateway| {
+        crate::browser::offer(setup, gateway)
+    })?;
     // Dropping the call tells its server, and writes its audit record.
     let outcome = tokio::select! {
         outcome = gateway.call(&caller, &call.server, &call.tool, arguments) => Some(outcome),

@@ -6,9 +6,7 @@ use std::process::ExitCode;
 
 use gateway_core::retrieval::eval::Set;
 use gateway_core::retrieval::{Index, VectorStore};
-
-use crate::model::Model;
-use crate::setup::Setup;
+use gateway_process::{Model, Setup};
 
 pub(crate) fn run(setup: &Setup, folder: &Path, json: bool) -> anyhow::Result<ExitCode> {
     let configuration = setup.settings_alone();

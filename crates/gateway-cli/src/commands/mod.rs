@@ -1,9 +1,11 @@
 //! One module for each thing that the binary can be asked to do.
 
+pub(crate) mod bridge;
 pub(crate) mod call;
 pub(crate) mod demo;
 pub(crate) mod eval;
 pub(crate) mod init;
+pub(crate) mod login;
 pub(crate) mod search;
 pub(crate) mod serve;
 pub(crate) mod tokens;

@@ -5,18 +5,16 @@ use std::process::ExitCode;
 
 use gateway_core::retrieval::{Explanation, Signal};
 use gateway_core::{Found, Query};
+use gateway_process::{Log, Model, Setup};
 use serde_json::json;
 
 use super::{exit_code, first_line, printable, tool_lines};
 use crate::args::SearchArgs;
-use crate::log::Log;
-use crate::model::Model;
-use crate::setup::Setup;
 
 pub(crate) async fn run(setup: &Setup, args: SearchArgs, log: &Log) -> anyhow::Result<ExitCode> {
     let configuration = setup.configuration();
     let model = Model::chosen(setup, &configuration);
-    let gateway = setup.start_briefly(configuration, log)?;
+    let gateway = setup.start_briefly(configuration, log, |gateway| gateway)?;
     match model.and_then(|model| model.map(Model::load_now).transpose()) {
         Ok(Some(embedder)) => gateway.use_embedder(embedder),
         Ok(None) => {}

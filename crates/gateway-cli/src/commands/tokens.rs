@@ -4,11 +4,10 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use gateway_core::{ContextCost, State};
+use gateway_process::{Log, Setup};
 use serde_json::json;
 
 use super::{exit_code, first_line, printable};
-use crate::log::Log;
-use crate::setup::Setup;
 
 const LEGEND: &str = "
 Estimated tokens: the bytes of compact JSON / 4.
@@ -19,7 +18,7 @@ Estimated tokens: the bytes of compact JSON / 4.
   saved       discovery and one search, against no gateway";
 
 pub(crate) async fn run(setup: &Setup, json: bool, log: &Log) -> anyhow::Result<ExitCode> {
-    let gateway = setup.start_briefly(setup.configuration(), log)?;
+    let gateway = setup.start_briefly(setup.configuration(), log, |gateway| gateway)?;
     let known = gateway.servers(&setup.caller());
     let mut costs = gateway.context_costs().await;
     let status = gateway.status();

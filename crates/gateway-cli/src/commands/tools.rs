@@ -7,10 +7,9 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 use gateway_core::proxy::wire::ObjectBuilder;
 use gateway_core::{Error, Gateway, Json, Tool};
+use gateway_process::{Log, Setup};
 
 use super::{exit_code, printable, tool_lines};
-use crate::log::Log;
-use crate::setup::Setup;
 
 /// Each allowed tool with its server's name, and what went wrong.
 type Found = (Vec<(String, Arc<Tool>)>, Vec<Error>);
@@ -21,7 +20,7 @@ pub(crate) async fn run(
     json: bool,
     log: &Log,
 ) -> anyhow::Result<ExitCode> {
-    let gateway = setup.start_briefly(setup.configuration(), log)?;
+    let gateway = setup.start_briefly(setup.configuration(), log, |gateway| gateway)?;
     let (tools, errors) = find(setup, &gateway, server).await;
     gateway.shutdown().await;
 

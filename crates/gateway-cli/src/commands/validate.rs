@@ -5,10 +5,10 @@ use std::process::ExitCode;
 
 use gateway_core::policy::{Identity, Severity};
 use gateway_core::{Configuration, Diagnostic, FileKind};
+use gateway_process::Setup;
 use serde_json::json;
 
 use super::exit_code;
-use crate::setup::Setup;
 
 pub(crate) fn run(setup: &Setup, json: bool) -> anyhow::Result<ExitCode> {
     let configuration = setup.configuration();

@@ -34,12 +34,12 @@ fn resembles(line: &str, expected: &str) -> bool {
     }
 }
 
-fn shell(site: &Site, command: &str) -> String {
+fn shell(site: &Site, command: &str) -> Launch {
     let path = format!("{}:/usr/bin:/bin", Path::new(GATEWAY).parent().unwrap().display());
     let mut shell = Command::new("/bin/sh");
     shell.args(["-c", &format!("exec 2>&1; {command}")]).current_dir(site.path(""));
     shell.env_clear().envs(site.variables()).env("PATH", path);
-    Launch(shell).run("").stdout
+    Launch(shell)
 }
 
 fn tool_call(site: &Site, call: &str) -> String {
@@ -51,10 +51,13 @@ fn tool_call(site: &Site, call: &str) -> String {
 
 /// Each expected line must be in its command's output, after the one before.
 fn run_console(site: &Site, block: &str) {
-    let (mut output, mut read) = (String::new(), 0);
+    let (mut output, mut read, mut services) = (String::new(), 0, Vec::new());
     for line in block.lines() {
         match line.split_once(' ') {
-            Some(("$", command)) => (output, read) = (shell(site, command), 0),
+            Some(("$", command)) => match command.strip_suffix(" &") {
+                Some(service) => services.push(shell(site, &format!("exec env {service}")).spawn()),
+                None => (output, read) = (shell(site, command).run("").stdout, 0),
+            },
             Some((">", call)) => (output, read) = (tool_call(site, call), 0),
             _ => {
                 let found = output.lines().skip(read).position(|shown| resembles(shown, line));
@@ -68,7 +71,8 @@ fn run_console(site: &Site, block: &str) {
 fn save_and_check(site: &Site, block: &str) {
     let name = block.lines().next().unwrap().strip_prefix("// ").expect("the file's name");
     site.save(name, block);
-    let validate = site.gateway(&["validate", "--json"]).env("DOCS_TOKEN", "made-up-t0ken");
+    let validate =
+        site.gateway(&["validate", "--json"]).env("DOCS_TOKEN", "made-up-t0ken-0123456789");
     let report = validate.run("").exits(0).json();
     let counts = |finding: &&Value| {
         finding["severity"] != "note"

@@ -8,6 +8,7 @@ use std::time::{Duration, SystemTime};
 pub use file::AuditFile;
 use gateway_proxy::wire::{Json, ObjectBuilder};
 
+use crate::TraceParent;
 use crate::metrics::milliseconds;
 
 /// Where audit records go. Both methods run on the call's own task, so they must be quick.
@@ -74,6 +75,12 @@ pub struct AuditRecord<'a> {
     pub retries: u32,
     /// Whether the result was shortened.
     pub truncated: bool,
+    /// The person or service that the agent acted for.
+    pub subject: Option<&'a str>,
+    /// The caller's tenant.
+    pub tenant: Option<&'a str>,
+    /// The trace that the request belongs to.
+    pub trace: Option<TraceParent>,
 }
 
 impl AuditRecord<'_> {
@@ -86,11 +93,16 @@ impl AuditRecord<'_> {
             ("rule", self.rule),
             ("error_code", self.error_code),
             ("bound_agent", self.bound_agent),
+            ("subject", self.subject),
+            ("tenant", self.tenant),
         ];
         for (key, text) in texts {
             if let Some(text) = text {
                 metadata.string(key, text);
             }
+        }
+        if let Some(trace) = self.trace {
+            metadata.string("trace_id", &format!("{:032x}", trace.trace_id));
         }
         if self.retries > 0 {
             metadata.value("retries", self.retries);

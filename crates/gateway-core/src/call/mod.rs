@@ -12,6 +12,8 @@ use gateway_proxy::wire::{Era, Json, Reply};
 use gateway_proxy::{Call, Relayed};
 
 use self::permit::Permit;
+pub(crate) use self::permit::authorize;
+use crate::features::tasks;
 use crate::operation::Operation;
 use crate::redact::Redactor;
 use crate::{Error, ErrorCode};
@@ -49,7 +51,7 @@ pub(crate) async fn call_tool(
     let (server, tool) = match target {
         Target::Tool { server, tool } => (server, tool),
         Target::Exposed(name) => {
-            resolved = resolve::exposed_name(&snapshot, principal, name).await?;
+            resolved = resolve::exposed_name(operation.asker(), &snapshot, principal, name).await?;
             let (server, tool) = (resolved.0.name.as_str(), resolved.1.name());
             Target::Tool { server, tool }.note_in(operation);
             (server, tool)
@@ -70,7 +72,13 @@ pub(crate) async fn call_tool(
     let mut relayed =
         Relayed::new(reply, call.era).map_err(|why| Error::of_server(server, &why))?;
     operation.tool_failed = relayed.is_error;
-    if let (Reply::Result(result), Some(pages)) = (&mut relayed.reply, &operation.gateway.pages)
+    if let Reply::Result(result) = &mut relayed.reply
+        && tasks::is_welcome(&call)
+        && let Some(task) = tasks::adopted(operation, permit.slot(), result, call.era)
+    {
+        *result = task;
+    } else if let (Reply::Result(result), Some(pages)) =
+        (&mut relayed.reply, &operation.gateway.pages)
         && let Some(shortened) = pages.shorten(result, permit.settings(), || operation.origin())
     {
         (*result, operation.shortened) = (shortened, true);
@@ -87,7 +95,7 @@ impl Target<'_> {
     }
 }
 
-fn redact_progress(call: &mut Call, redactor: &Arc<Redactor>) {
+pub(crate) fn redact_progress(call: &mut Call, redactor: &Arc<Redactor>) {
     if let Some(forward) = call.on_progress.take() {
         let redactor = redactor.clone();
         call.on_progress = Some(Arc::new(move |params| forward(redactor.results.json(params))));

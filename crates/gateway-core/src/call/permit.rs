@@ -4,11 +4,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gateway_config::ToolSettings;
+use gateway_policy::Policy;
 use gateway_policy::syntax::quoted;
-use gateway_policy::{Policy, Principal};
 use gateway_proxy::Tool;
 
 use super::{Terms, teach};
+use crate::caller::Principal;
 use crate::operation::Operation;
 use crate::slot::Slot;
 use crate::snapshot::Snapshot;
@@ -25,6 +26,42 @@ pub(super) struct Permit<'a> {
     terms: Terms,
 }
 
+/// The tool's server and settings, if the caller may use it.
+pub(crate) fn authorize<'s>(
+    snapshot: &'s Snapshot,
+    principal: Principal<'_>,
+    server: &str,
+    tool: &str,
+    operation: &mut Operation<'_>,
+) -> Result<(&'s Arc<Slot>, ToolSettings), Error> {
+    let slot = snapshot.server(principal, server)?;
+    let subject = || format!("the tool {} of the server {}", quoted(tool), quoted(server));
+    let decision = principal.tool(server, tool);
+    if !decision.is_allowed() {
+        // Under a list of allowed tools, a misspelt name is denied before it is looked up.
+        let denial = Error::denied(decision, &subject(), "get_server_tools");
+        return Err(teach::with_likely_slips(denial, slot, principal, tool));
+    }
+    if !slot.offers(tool) {
+        let message = format!("The server file turns off {}. Use another tool.", subject());
+        let rule = format!("mcpServers.{server}");
+        return Err(Error::new(ErrorCode::DeniedByPolicy, message).with_rule(&rule));
+    }
+    let settings = snapshot.settings.tool(server, tool);
+    if !principal.holds(settings.scopes.as_deref()) {
+        let scopes = settings.scopes.as_deref().unwrap_or_default();
+        let message = format!(
+            "The token lacks a scope for {}, which requires: {}. Ask the user for one that has them.",
+            subject(),
+            scopes.join(" ")
+        );
+        let details = serde_json::json!({"scopes": scopes}).into();
+        return Err(Error::new(ErrorCode::InsufficientScope, message).with_details(details));
+    }
+    operation.rule = Some(decision.rule().to_owned());
+    Ok((slot, settings))
+}
+
 impl<'a> Permit<'a> {
     pub(super) fn authorize(
         snapshot: &Snapshot,
@@ -34,33 +71,19 @@ impl<'a> Permit<'a> {
         terms: Terms,
         operation: &mut Operation<'_>,
     ) -> Result<Self, Error> {
-        let slot = snapshot.server(principal, server)?;
-        let subject = || format!("the tool {} of the server {}", quoted(tool), quoted(server));
-        let decision = principal.tool(server, tool);
-        if !decision.is_allowed() {
-            // Under a list of allowed tools, a misspelt name is denied before it is looked up.
-            let denial = Error::denied(decision, &subject(), "get_server_tools");
-            return Err(teach::with_likely_slips(denial, slot, principal, tool));
-        }
-        if !slot.offers(tool) {
-            let message = format!("The server file turns off {}. Use another tool.", subject());
-            let rule = format!("mcpServers.{server}");
-            return Err(Error::new(ErrorCode::DeniedByPolicy, message).with_rule(&rule));
-        }
-        operation.rule = Some(decision.rule().to_owned());
-        let settings = snapshot.settings.tool(server, tool);
+        let (slot, settings) = authorize(snapshot, principal, server, tool, operation)?;
         Ok(Self { policy: snapshot.policy.clone(), slot: slot.clone(), tool, settings, terms })
     }
 
     /// A call can wait long for its server, and rules that were saved meanwhile apply to it.
     pub(super) fn still_holds(&self, operation: &mut Operation<'_>) -> Result<(), Error> {
         let now = operation.gateway.snapshot.load();
-        if Arc::ptr_eq(&now.policy, &self.policy) {
+        if Arc::ptr_eq(&now.policy, &self.policy) && Arc::ptr_eq(&now.settings, &self.slot.settings)
+        {
             return Ok(());
         }
         let principal = operation.identify(&now)?;
-        Self::authorize(&now, principal, &self.slot.name, self.tool, self.terms, operation)
-            .map(drop)
+        authorize(&now, principal, &self.slot.name, self.tool, operation).map(drop)
     }
 
     pub(super) fn is_for_reading(&self) -> bool {

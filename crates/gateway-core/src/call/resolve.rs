@@ -2,18 +2,20 @@
 
 use std::sync::Arc;
 
-use gateway_policy::Principal;
 use gateway_policy::syntax::quoted;
 use gateway_proxy::Tool;
 
 use super::permit::DEFAULT_TIMEOUT;
 use super::teach;
+use crate::caller::Principal;
 use crate::names::Match;
+use crate::operation::Asker;
 use crate::slot::Slot;
 use crate::snapshot::Snapshot;
 use crate::{Error, ErrorCode};
 
 pub(super) async fn exposed_name(
+    asker: Asker<'_>,
     snapshot: &Snapshot,
     principal: Principal<'_>,
     name: &str,
@@ -33,7 +35,7 @@ pub(super) async fn exposed_name(
         if known(slot).is_none() {
             let patience =
                 snapshot.settings.tool(&slot.name, "*").timeout.unwrap_or(DEFAULT_TIMEOUT);
-            obstacle = Box::pin(slot.live_tools(patience)).await.err().or(obstacle);
+            obstacle = Box::pin(slot.tools_after_login(asker, patience)).await.err().or(obstacle);
         }
         match known(slot) {
             Some(Match { tool, listed: true }) => return Ok((slot.clone(), tool)),

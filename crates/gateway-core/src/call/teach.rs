@@ -2,11 +2,11 @@
 //!
 //! Only tools that the caller may use are ever named.
 
-use gateway_policy::Principal;
 use gateway_policy::syntax::quoted;
 use gateway_proxy::Tool;
 use gateway_proxy::wire::{Json, ObjectBuilder};
 
+use crate::caller::Principal;
 use crate::catalog::allowed;
 use crate::operation::Operation;
 use crate::slot::Slot;

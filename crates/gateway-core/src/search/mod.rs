@@ -135,9 +135,10 @@ async fn learn_tools(
         return Err(invalid(&format!("`limit` must be from 1 to {MAX_HITS}")));
     }
     QueryError::check(&query.text).map_err(|why| invalid(&why))?;
+    let asker = operation.asker();
     let learn = async |slot: &Slot, patience| match slot.announced_tools().await {
         Some(_) => Ok(()),
-        None => slot.live_tools(patience).await.map(drop),
+        None => slot.live_tools(asker, patience).await.map(drop),
     };
     if let Some(server) = &query.server {
         learn(snapshot.server(principal, server)?, ONE_SERVER_PATIENCE).await?;

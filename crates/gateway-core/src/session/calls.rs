@@ -1,12 +1,10 @@
-//! The requests of one client that are still running.
+//! The tasks that run the requests of a byte stream, and the limit on them.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use gateway_proxy::wire::Id;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use tokio::task::{AbortHandle, JoinSet};
+use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 /// The most requests in flight. A large one counts as several, which bounds their memory too.
@@ -19,14 +17,13 @@ const PATIENCE: Duration = Duration::from_secs(1);
 pub(super) struct Calls {
     places: Arc<Semaphore>,
     stuck: bool,
-    tasks: JoinSet<Id>,
-    by_id: HashMap<Id, AbortHandle>,
+    tasks: JoinSet<()>,
 }
 
 impl Default for Calls {
     fn default() -> Self {
         let places = Arc::new(Semaphore::new(MAX_IN_FLIGHT));
-        Self { places, stuck: false, tasks: JoinSet::new(), by_id: HashMap::new() }
+        Self { places, stuck: false, tasks: JoinSet::new() }
     }
 }
 
@@ -45,33 +42,21 @@ impl Calls {
 
     pub(super) fn spawn(
         &mut self,
-        id: Id,
         place: OwnedSemaphorePermit,
         work: impl Future<Output = ()> + Send + 'static,
     ) {
-        while let Some(ended) = self.tasks.try_join_next() {
-            // A client may have used the id again, for a request that still runs.
-            if let Ok(id) = ended
-                && self.by_id.get(&id).is_some_and(AbortHandle::is_finished)
-            {
-                self.by_id.remove(&id);
-            }
-        }
+        while self.tasks.try_join_next().is_some() {}
         // Boxed, or the task would hold the large future twice and copy it each time it moves.
-        let (key, work) = (id.clone(), Box::pin(work));
-        let task = self.tasks.spawn(async move {
+        let work = Box::pin(work);
+        self.tasks.spawn(async move {
             work.await;
             drop(place);
-            id
         });
-        self.by_id.insert(key, task);
     }
 
-    pub(super) fn cancel(&mut self, id: &Id) {
-        if let Some(task) = self.by_id.remove(id) {
-            task.abort();
-            self.stuck = false;
-        }
+    /// A request was cancelled, and its task has yet to notice.
+    pub(super) fn expect_a_place(&mut self) {
+        self.stuck = false;
     }
 
     /// Gives what is running this long, then cancels it.

@@ -1,39 +1,40 @@
-//! The methods that need no server: the two handshakes, `ping`, and lists that are empty.
+//! The methods that need no server: the two handshakes, `ping` and the like.
 
-use gateway_policy::syntax::quoted;
 use gateway_proxy::wire::{Era, Json, ObjectBuilder, Raw, Reply, Revision, meta};
 use serde_json::json;
 
-use super::Session;
-use super::request::{INVALID_PARAMS, Request, server_info, supported_versions};
+use super::State;
+use super::method::Local;
+use super::request::{INVALID_PARAMS, Request, log_level, server_info, supported_versions};
+use crate::edit::text_of;
+use crate::features::tasks;
 
-const METHOD_NOT_FOUND: i64 = -32601;
-
-impl Session {
-    pub(super) fn answer_at_once(&self, method: &str, request: &Request) -> Reply {
-        // Some clients ask for these whatever the capabilities say, and show an error as a fault.
-        let none = |key| request.complete_uncached(ObjectBuilder::default().value(key, json!([])));
+impl State {
+    pub(super) fn answer_at_once(&self, method: Local, request: &Request) -> Reply {
+        let (params, done) = (request.params.raw(), || Reply::Result(Json::empty_object()));
         match method {
-            "initialize" => self.initialize(request),
-            "server/discover" if request.era == Era::Modern => request.complete_uncached(
-                self.introduction().value("supportedVersions", supported_versions()),
-            ),
-            "server/discover" => {
-                let message = format!(
-                    "`_meta` must give {} as {}.",
-                    meta::PROTOCOL_VERSION,
-                    Revision::LATEST
-                );
-                Reply::error(INVALID_PARAMS, &message)
+            Local::Initialize => self.initialize(request),
+            Local::Discover if request.era == Era::Modern => {
+                let mut result = self.introduction(Era::Modern);
+                request.cacheable(result.value("supportedVersions", supported_versions()), None)
             }
-            "ping" => request.complete(Json::empty_object()),
-            "resources/list" => none("resources"),
-            "resources/templates/list" => none("resourceTemplates"),
-            "prompts/list" => none("prompts"),
-            _ => {
-                let message =
-                    format!("Method not found: {}. This gateway serves tools.", quoted(method));
-                Reply::error(METHOD_NOT_FOUND, &message)
+            Local::Discover => {
+                let (key, latest) = (meta::PROTOCOL_VERSION, Revision::LATEST);
+                Reply::error(INVALID_PARAMS, &format!("`_meta` must give {key} as {latest}."))
+            }
+            Local::Ping => done(),
+            Local::SetLevel => match log_level(params.get("level").unwrap_or(params)) {
+                Ok(level) => {
+                    self.memory.lock().log_level = Some(level);
+                    done()
+                }
+                Err(refusal) => refusal,
+            },
+            Local::Unsubscribe => {
+                let uri = text_of(params, "uri").unwrap_or_default();
+                let ended = self.memory.lock().subscriptions.remove(&uri);
+                drop(ended);
+                done()
             }
         }
     }
@@ -42,17 +43,30 @@ impl Session {
         let asked = request.params.raw().get("protocolVersion").and_then(Raw::string);
         let known = asked.and_then(|date| Revision::parse(&date));
         let revision = known.unwrap_or(Revision::LATEST).min(Revision::LATEST_LEGACY);
-        self.interest.lock().initialized = true;
-        let mut result = self.introduction();
+        self.memory.lock().capabilities = Some(request.declared_in_handshake());
+        let mut result = self.introduction(Era::Legacy);
         result.string("protocolVersion", revision.as_str()).value("serverInfo", server_info());
         Reply::Result(result.build())
     }
 
-    fn introduction(&self) -> ObjectBuilder {
+    /// Servers start late and change, so all that they might have is declared.
+    fn introduction(&self, era: Era) -> ObjectBuilder {
+        let mut capabilities = ObjectBuilder::default();
+        capabilities
+            .value("tools", json!({"listChanged": true}))
+            .value("prompts", json!({"listChanged": true}))
+            .value("resources", json!({"listChanged": true, "subscribe": true}))
+            .value("completions", json!({}))
+            .value("logging", json!({}));
+        match era {
+            Era::Modern => capabilities.value("extensions", json!({tasks::EXTENSION: {}})),
+            Era::Legacy => capabilities
+                .value("tasks", json!({"cancel": {}, "requests": {"tools": {"call": {}}}})),
+        };
         let mut result = ObjectBuilder::default();
-        result.value("capabilities", json!({"tools": {"listChanged": true}}));
+        result.raw("capabilities", capabilities.build().raw());
         let snapshot = self.gateway.snapshot.load();
-        if let Some(text) = self.view(&snapshot).instructions(self.principal(&snapshot).is_ok()) {
+        if let Some(text) = self.view(&snapshot).instructions(self.principal(&snapshot).ok()) {
             result.string("instructions", &text);
         }
         result

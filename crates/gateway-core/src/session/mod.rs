@@ -1,31 +1,40 @@
-//! Serving one MCP client on a byte stream.
+//! Serving one MCP client, whatever carries its messages.
 
 mod calls;
+mod features;
+mod host;
 mod lifecycle;
+mod method;
 mod notify;
 mod request;
 mod responder;
+mod running;
+pub(crate) mod stream;
+mod subscriptions;
 mod surface;
 
-use std::io;
+use std::collections::HashMap;
+use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use gateway_proxy::wire::{Fault, Id, Malformed, Message, MessageReader, Outbox, Reply};
+use gateway_policy::syntax::quoted;
+use gateway_proxy::Call;
+use gateway_proxy::wire::{Era, Id, Json, Message, Outbox, Raw, Reply};
 use parking_lot::Mutex;
-use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::time::{sleep, timeout};
+use tokio::sync::Notify;
 
-use self::calls::Calls;
-use self::notify::Interest;
+use self::method::{Local, Method, Work};
 use self::request::Request;
-use self::responder::{Batch, Responder};
-use crate::Caller;
+use self::running::Running;
+use crate::dialogue::{Line, Questions};
+use crate::features::updates::Subscription;
 use crate::gateway::Inner;
+use crate::operation::Operation;
+use crate::{Caller, Error};
 
-/// After the input ends: the time for calls to finish, then for their answers to be taken.
-const LAST_CALLS: Duration = Duration::from_secs(1);
-const LAST_WRITES: Duration = Duration::from_millis(700);
+const METHOD_NOT_FOUND: i64 = -32601;
 
 /// How one client is served.
 #[derive(Debug, Clone, Default)]
@@ -37,142 +46,262 @@ pub struct ServeOptions {
     pub server: Option<String>,
     /// Offer `get_gateway_status`.
     pub debug: bool,
-    /// Set this if no other client shares the gateway. When the client stops reading, its servers
-    /// are then no longer read either, so that their results do not gather in memory.
-    pub sole_client: bool,
+    /// How long the client may keep a list. With this, lists carry `_meta.catalogVersion` too.
+    pub list_ttl: Option<Duration>,
 }
 
-struct Session {
-    gateway: Arc<Inner>,
-    options: ServeOptions,
-    outbox: Outbox,
-    interest: Mutex<Interest>,
+/// The way to a client for what is not an answer: progress, logs, events and servers' requests.
+pub trait Channel: Send + Sync + 'static {
+    /// Queues a message, without waiting. Returns false if it will never be delivered.
+    fn send(&self, message: &Message) -> bool;
+
+    /// Whether the client is keeping up. While it is not, progress and logs are dropped.
+    fn has_room(&self) -> bool;
 }
 
-pub(crate) async fn serve(
+impl Channel for Outbox {
+    fn send(&self, message: &Message) -> bool {
+        Self::send(self, message)
+    }
+
+    fn has_room(&self) -> bool {
+        Self::has_room(self)
+    }
+}
+
+/// What a request came to.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Answer {
+    /// What to send.
+    pub reply: Reply,
+    /// The gateway's own refusal or failure, if that is what the reply says.
+    pub refusal: Option<Error>,
+}
+
+impl From<Reply> for Answer {
+    fn from(reply: Reply) -> Self {
+        Self { reply, refusal: None }
+    }
+}
+
+/// One client, for a transport of your own. Clones share it. A 2026-07-28 request needs nothing
+/// from an earlier one, so each can have a session to itself.
+#[derive(Clone)]
+pub struct Session(Arc<State>);
+
+struct State {
     gateway: Arc<Inner>,
-    input: impl AsyncRead + Unpin,
-    output: impl AsyncWrite + Unpin,
     options: ServeOptions,
-) -> io::Result<()> {
-    let session =
-        Session { gateway, options, outbox: Outbox::default(), interest: Mutex::default() };
-    let session = Arc::new(session);
-    // Dropping the set ends the notifier, also when this future is dropped.
-    let mut background = tokio::task::JoinSet::new();
-    background.spawn(session.clone().announce_changes());
-    let mut writing =
-        std::pin::pin!(session.outbox.write_to(output, || session.gateway.flush_audit()));
-    let outcome = tokio::select! {
-        biased;
-        written = &mut writing => written,
-        read = session.read(input) => {
-            session.end_subscriptions();
-            session.outbox.close();
-            read.and(timeout(LAST_WRITES, writing).await.unwrap_or(Ok(())))
-        }
-    };
-    session.gateway.flush_audit();
-    // A client that has left is the usual end, however it was noticed.
-    let left = |error: &io::Error| {
-        matches!(error.kind(), io::ErrorKind::BrokenPipe | io::ErrorKind::ConnectionReset)
-    };
-    outcome.or_else(|error| if left(&error) { Ok(()) } else { Err(error) })
+    /// Tells this client from the others on a server.
+    number: u64,
+    /// Set for a sole client, whose servers are read no faster than it reads.
+    paced_by: Option<Outbox>,
+    questions: Arc<Questions>,
+    memory: Mutex<Memory>,
+    closing: Notify,
+}
+
+#[derive(Default)]
+struct Memory {
+    /// From a legacy client's handshake on.
+    capabilities: Option<Json>,
+    log_level: Option<usize>,
+    /// Where what belongs to no request goes.
+    stream: Option<Arc<dyn Channel>>,
+    running: Running,
+    /// A legacy client's, by URI.
+    subscriptions: HashMap<String, Subscription>,
+    /// How often the client has listed its tools, and a hash of the last list.
+    shown: Option<(u64, u64)>,
+    has_listed_features: bool,
+    has_offered: bool,
+    closed: bool,
+}
+
+/// A request that cannot be answered at once.
+struct Job {
+    work: Work,
+    request: Request,
 }
 
 impl Session {
-    async fn read(self: &Arc<Self>, input: impl AsyncRead + Unpin) -> io::Result<()> {
-        let mut messages = MessageReader::new(input, 0);
-        let mut calls = Calls::default();
-        loop {
-            if !self.outbox.has_room() {
-                let left_without_reading = async {
-                    messages.ending().await;
-                    sleep(LAST_CALLS).await;
-                };
-                tokio::select! {
-                    () = self.outbox.room() => {}
-                    () = left_without_reading => {
-                        calls.finish(Duration::ZERO).await;
-                        return Ok(());
-                    }
-                }
-            }
-            messages.set_limit(self.gateway.snapshot.load().settings.max_message_bytes);
-            match messages.next().await? {
-                Some(Ok(Message::Batch(items))) => {
-                    let batch = Batch::new(self.outbox.clone());
-                    for item in items {
-                        self.handle(item, Some(&batch), &mut calls).await;
-                    }
-                }
-                Some(message) => self.handle(message, None, &mut calls).await,
-                None => break,
-            }
-        }
-        calls.finish(LAST_CALLS).await;
-        Ok(())
+    pub(crate) fn new(
+        gateway: Arc<Inner>,
+        options: ServeOptions,
+        paced_by: Option<Outbox>,
+    ) -> Self {
+        static SESSIONS: AtomicU64 = AtomicU64::new(1);
+        let number = SESSIONS.fetch_add(1, Ordering::Relaxed);
+        let (questions, memory, closing) = Default::default();
+        Self(Arc::new(State { gateway, options, number, paced_by, questions, memory, closing }))
     }
 
-    async fn handle(
-        self: &Arc<Self>,
-        message: Result<Message, Malformed>,
-        batch: Option<&Arc<Batch>>,
-        calls: &mut Calls,
-    ) {
-        let responder = |id| Responder::new(id, self.outbox.clone(), batch.cloned());
-        match message {
-            Ok(Message::Request { id, method, params }) => {
-                let responder = responder(Some(id.clone()));
-                match Request::read(params) {
-                    Err(refusal) => responder.send(refusal),
-                    Ok(request) => self.route(&method, id, request, responder, calls).await,
-                }
-            }
-            Ok(Message::Notification { method, params }) if method == "notifications/cancelled" => {
-                let id =
-                    params.as_ref().and_then(|params| Id::from_raw(params.raw().get("requestId")?));
-                if let Some(id) = id {
-                    calls.cancel(&id);
-                    self.unsubscribe(&id);
-                }
-            }
-            Ok(_) | Err(Malformed { is_response: true, .. }) => {}
-            Err(Malformed { id, fault, .. }) => responder(id).send(match fault {
-                Fault::Syntax(_) => Reply::error(-32700, &format!("The message is {fault}.")),
-                Fault::TooLarge { .. } => Reply::error(
-                    -32600,
-                    &format!("Refused: {fault} (max_message_bytes in the settings)."),
-                ),
-                _ => Reply::error(-32600, &format!("This is {fault}.")),
-            }),
-        }
-    }
-
-    async fn route(
-        self: &Arc<Self>,
-        method: &str,
+    /// Answers a request. What precedes the answer goes to `channel`. Dropping the future cancels
+    /// the request, and it gives `None` if a [notification](Self::notify) did.
+    ///
+    /// Call [`Gateway::flush_audit`](crate::Gateway::flush_audit) before the answer is sent.
+    pub async fn request(
+        &self,
         id: Id,
-        request: Request,
-        responder: Responder,
-        calls: &mut Calls,
-    ) {
-        let listing = match method {
-            "tools/call" => false,
-            "tools/list" => true,
-            "subscriptions/listen" => return self.subscribe(id, &request, responder),
-            _ => return responder.send(self.answer_at_once(method, &request)),
+        method: &str,
+        params: Option<Json>,
+        channel: Arc<dyn Channel>,
+    ) -> Option<Answer> {
+        match self.0.begin(method, params) {
+            Ok(job) => self.0.register(id, job, channel).run().await,
+            Err(reply) => Some(reply.into()),
+        }
+    }
+
+    /// Takes a notification.
+    pub fn notify(&self, method: &str, params: Option<Json>) {
+        match method {
+            "notifications/cancelled" => {
+                let id = params.as_ref().and_then(|params| params.raw().get("requestId"));
+                id.and_then(Id::from_raw).inspect(|id| self.0.memory.lock().running.cancel(id));
+            }
+            "notifications/roots/list_changed" if self.0.gateway.sole_client => {
+                let snapshot = self.0.gateway.snapshot.load();
+                snapshot
+                    .servers
+                    .values()
+                    .flat_map(|slot| &slot.pool)
+                    .for_each(|pool| pool.roots_changed());
+            }
+            _ => {}
+        }
+    }
+
+    /// Takes the client's answer to a server's request. Returns false if none waits for it.
+    pub fn respond(&self, id: &Id, reply: Reply) -> bool {
+        self.0.questions.answer(id, reply)
+    }
+
+    /// Sends a legacy client what belongs to no request, until the session is closed.
+    pub async fn announce(&self, channel: Arc<dyn Channel>) {
+        self.0.announce(channel, true).await;
+    }
+
+    /// Goes on from a handshake that took place elsewhere, in which the client declared this.
+    pub fn resume(&self, capabilities: Json) {
+        self.0.memory.lock().capabilities =
+            Some(request::legacy_capabilities(Some(capabilities.raw())));
+    }
+
+    /// The `Mcp-Param-*` headers of a call to the tool that is listed as `name`: see
+    /// [`Tool::param_headers`](crate::Tool::param_headers).
+    pub fn param_headers(&self, name: &str, arguments: Raw<'_>) -> Vec<(String, Option<String>)> {
+        self.0.listed_tool(name).map(|tool| tool.param_headers(arguments)).unwrap_or_default()
+    }
+
+    /// Ends the subscriptions, and the wait for the client's answers. Other requests go on.
+    pub fn close(&self) {
+        let mut memory = self.0.memory.lock();
+        memory.closed = true;
+        let ended = (std::mem::take(&mut memory.subscriptions), memory.stream.take());
+        drop((memory, ended));
+        self.0.closing.notify_waiters();
+        self.0.questions.withdraw();
+    }
+}
+
+impl State {
+    /// The error is the answer to a request that needs no server, or cannot be served.
+    fn begin(self: &Arc<Self>, method: &str, params: Option<Json>) -> Result<Job, Reply> {
+        let request = Request::read(params)?;
+        let known = Method::of(method, request.era);
+        if self.gateway.sole_client && !matches!(known, Some(Method::Local(Local::Ping)) | None) {
+            self.offer(&request, matches!(known, Some(Method::Local(Local::Initialize))));
+        }
+        match known {
+            Some(Method::Work(work)) => Ok(Job { work, request }),
+            Some(Method::Local(method)) => Err(self.answer_at_once(method, &request)),
+            None => Err(Reply::error(
+                METHOD_NOT_FOUND,
+                &format!("Method not found: {}.", quoted(method)),
+            )),
+        }
+    }
+
+    async fn perform(self: &Arc<Self>, id: &Id, job: &Job, channel: Arc<dyn Channel>) -> Answer {
+        let Job { work, request } = job;
+        let line = Arc::new(self.line(Some(request), channel));
+        match *work {
+            Work::CallTool => self.call_tool(request, &line).await,
+            Work::ListTools => Box::pin(self.list_tools(request, &line)).await,
+            Work::Listen => Box::pin(self.listen(id, request, &line)).await,
+            Work::Feature(feature) => Box::pin(self.feature(feature, request, &line)).await,
+        }
+    }
+
+    fn line(&self, request: Option<&Request>, channel: Arc<dyn Channel>) -> Line {
+        let modern = request.filter(|request| request.era == Era::Modern);
+        let (capabilities, log_level) = match modern {
+            Some(request) => (request.capabilities.clone(), request.log_level),
+            None => {
+                let memory = self.memory.lock();
+                (memory.capabilities.clone(), memory.log_level)
+            }
         };
-        let Some(admission) = calls.admit(request.size()).await else {
-            return responder.send(self.refuse_excess(listing, &request));
-        };
-        let session = self.clone();
-        calls.spawn(id, admission, async move {
-            responder.send(if listing {
-                Box::pin(session.list_tools(&request)).await
-            } else {
-                session.call_tool(request).await
-            });
-        });
+        Line {
+            gateway: Arc::downgrade(&self.gateway),
+            questions: self.questions.clone(),
+            channel,
+            era: if modern.is_some() { Era::Modern } else { Era::Legacy },
+            capabilities,
+            log_level,
+            state: modern.and_then(|request| request.state.clone()),
+            responses: modern.and_then(|request| request.responses.clone()),
+        }
+    }
+
+    fn operation<'a>(
+        &'a self,
+        name: &'static str,
+        request: &Request,
+        line: Option<&'a Arc<Line>>,
+    ) -> Operation<'a> {
+        let mut operation = Operation::new(&self.gateway, name, &self.options.caller);
+        (operation.line, operation.trace) = (line, request.trace);
+        operation
+    }
+
+    /// What a server is sent for `request`, and where its other messages go.
+    fn call_of(&self, request: &Request, line: &Arc<Line>) -> Call {
+        let mut call = Call::new(request.arguments.clone().unwrap_or(Json::empty_object()));
+        (call.era, call.client) = (request.era, self.number);
+        call.listener = Some(line.clone());
+        (call.capabilities, call.log_level) = (line.capabilities.clone(), line.log_level);
+        call.relayed = request.has_extras.then(|| request.params.clone());
+        call.task = request.task.clone().filter(|_| request.era == Era::Legacy);
+        call.paced_by.clone_from(&self.paced_by);
+        if request.wants_progress {
+            let (channel, paced) = (line.channel.clone(), self.paced_by.is_some());
+            call.on_progress = Some(Arc::new(move |params| {
+                // Without pacing, dropping progress is what keeps it from gathering.
+                if paced || channel.has_room() {
+                    channel.send(&notification("notifications/progress", Some(params)));
+                }
+            }));
+        }
+        call
+    }
+
+    async fn closed(&self) {
+        let closing = self.closing.notified();
+        if !self.memory.lock().closed {
+            closing.await;
+        }
+    }
+}
+
+fn notification(method: &'static str, params: Option<Json>) -> Message {
+    Message::Notification { method: method.into(), params }
+}
+
+impl fmt::Debug for Session {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Session").field("options", &self.0.options).finish_non_exhaustive()
     }
 }

@@ -1,120 +1,142 @@
-//! Telling a client that its tools have changed.
+//! Telling a client that its lists have changed.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use gateway_proxy::State;
-use gateway_proxy::wire::{Era, Id, Json, Message, ObjectBuilder, Raw, Reply, meta};
-use serde_json::json;
+use gateway_proxy::wire::Era;
+use gateway_proxy::{ListChange, Listing};
+use tokio::sync::{broadcast, watch};
 
-use super::Session;
-use super::request::{INVALID_PARAMS, Request};
-use super::responder::Responder;
+use super::{Channel, State, notification};
 use crate::snapshot::Snapshot;
 
-const MAX_SUBSCRIPTIONS: usize = 64;
 /// Changes that come this close together are announced once.
 const GATHER: Duration = Duration::from_millis(25);
+const CONGESTION_POLL: Duration = Duration::from_secs(1);
 
-/// Who wants to hear of changes, and what they have last been shown.
-#[derive(Default)]
-pub(super) struct Interest {
-    /// A legacy client hears of changes from its handshake on.
-    pub(super) initialized: bool,
-    subscriptions: Vec<Subscription>,
-    fingerprint: Option<u64>,
+/// Each list's key in a subscription's filter, and its notification.
+pub(super) const LISTS: [(&str, &str); 3] = [
+    ("toolsListChanged", "notifications/tools/list_changed"),
+    ("promptsListChanged", "notifications/prompts/list_changed"),
+    ("resourcesListChanged", "notifications/resources/list_changed"),
+];
+
+/// Watches the lists of one client, from the moment it is made.
+pub(super) struct Follower<'a> {
+    session: &'a State,
+    reloads: watch::Receiver<()>,
+    changes: watch::Receiver<()>,
+    features: broadcast::Receiver<ListChange>,
+    /// A hash of the tools as the client knows them, and the listing that this goes back to.
+    known: Option<u64>,
+    shown: Option<(u64, u64)>,
+    /// Whether the client may have listed without this session seeing it.
+    may_have_listed: bool,
 }
 
-struct Subscription {
-    id: Id,
-    wants_tools: bool,
-    responder: Responder,
-}
-
-impl Subscription {
-    fn tagged(&self) -> ObjectBuilder {
-        let tag =
-            ObjectBuilder::default().raw(meta::SUBSCRIPTION_ID, self.id.to_json().raw()).build();
-        let mut params = ObjectBuilder::default();
-        params.raw("_meta", tag.raw());
-        params
+impl State {
+    fn fingerprint(&self, snapshot: &Snapshot) -> u64 {
+        xxhash_rust::xxh3::xxh3_64(self.listing(snapshot, Era::Modern).as_str().as_bytes())
     }
-}
 
-impl Session {
-    pub(super) fn subscribe(&self, id: Id, request: &Request, responder: Responder) {
-        let mut interest = self.interest.lock();
-        let filter = request.params.raw().get("notifications").filter(|filter| filter.is_object());
-        let Some(filter) = filter.filter(|_| interest.subscriptions.len() < MAX_SUBSCRIPTIONS)
-        else {
-            let message = format!(
-                "A subscription needs a `notifications` object, and at most {MAX_SUBSCRIPTIONS} can be open."
-            );
-            return responder.send(Reply::error(INVALID_PARAMS, &message));
+    /// Notes the tools as the client is about to see them, if anything follows them for it.
+    pub(super) fn remember_listing(&self, snapshot: &Snapshot) {
+        let is_followed = {
+            let memory = self.memory.lock();
+            memory.stream.is_some() || memory.running.listening > 0
         };
-        let wants_tools = filter.get("toolsListChanged").and_then(Raw::bool) == Some(true);
-        let subscription = Subscription { id, wants_tools, responder };
-        let honoured = if wants_tools { json!({"toolsListChanged": true}) } else { json!({}) };
-        let params = subscription.tagged().value("notifications", honoured).build();
-        self.notify("notifications/subscriptions/acknowledged", Some(params));
-        interest.subscriptions.push(subscription);
-    }
-
-    pub(super) fn unsubscribe(&self, id: &Id) {
-        self.interest.lock().subscriptions.retain(|subscription| subscription.id != *id);
-    }
-
-    pub(super) fn end_subscriptions(&self) {
-        for subscription in self.interest.lock().subscriptions.drain(..) {
-            let result = subscription.tagged().string("resultType", "complete").build();
-            subscription.responder.send(Reply::Result(result));
+        if is_followed {
+            let (hash, mut memory) = (self.fingerprint(snapshot), self.memory.lock());
+            memory.shown = Some((memory.shown.map_or(0, |(count, _)| count + 1), hash));
         }
     }
 
-    /// Notes the list as the client knows it. Returns whether it knew another.
-    pub(super) fn remember_listing(&self, snapshot: &Snapshot) -> bool {
-        let now =
-            xxhash_rust::xxh3::xxh3_64(self.listing(snapshot, Era::Modern).as_str().as_bytes());
-        self.interest.lock().fingerprint.replace(now).is_some_and(|before| before != now)
+    /// Whether the client may hear from this server. One that is known only by the `agent_id` in
+    /// its calls may hear from any.
+    pub(super) fn may_hear(&self, server: &str) -> bool {
+        let snapshot = self.gateway.snapshot.load();
+        self.options.server.as_deref().is_none_or(|only| only == server)
+            && match self.principal(&snapshot) {
+                Ok(principal) => principal.server(server).is_allowed(),
+                Err(_) => self.options.caller == Default::default(),
+            }
     }
 
-    /// Announces each reload, and each change in a server that alters this client's list.
-    pub(super) async fn announce_changes(self: Arc<Self>) {
-        let mut reloads = self.gateway.reloads.subscribe();
-        let mut changes = self.gateway.fleet.changes();
-        changes.mark_changed();
-        loop {
-            let reloaded = tokio::select! {
-                _ = reloads.changed() => true,
-                _ = changes.changed() => false,
-            };
-            tokio::time::sleep(GATHER).await;
-            self.outbox.room().await;
-            changes.mark_unchanged();
-            let snapshot = self.gateway.snapshot.load();
-            // Servers that come up before the client has asked for a list are no news to it.
-            let starting = snapshot.servers.values().any(|slot| slot.state() == State::Starting);
-            let too_early = starting && self.interest.lock().fingerprint.is_none();
-            if !too_early && self.remember_listing(&snapshot) || reloaded {
-                self.announce();
+    pub(super) fn follower(&self, may_have_listed: bool) -> Follower<'_> {
+        let mut follower = Follower {
+            session: self,
+            reloads: self.gateway.reloads.subscribe(),
+            changes: self.gateway.fleet.changes(),
+            features: self.gateway.fleet.list_changes(),
+            known: None,
+            shown: None,
+            may_have_listed,
+        };
+        follower.tools_changed();
+        follower
+    }
+
+    pub(super) async fn announce(&self, channel: Arc<dyn Channel>, may_have_listed: bool) {
+        self.memory.lock().stream = Some(channel.clone());
+        let mut follower = self.follower(may_have_listed);
+        while let Some(changed) = follower.next(&*channel).await {
+            let has_shaken_hands = self.memory.lock().capabilities.is_some();
+            for ((_, method), changed) in LISTS.into_iter().zip(changed) {
+                if changed && has_shaken_hands {
+                    channel.send(&notification(method, None));
+                }
             }
         }
     }
+}
 
-    fn announce(&self) {
-        const CHANGED: &str = "notifications/tools/list_changed";
-        let interest = self.interest.lock();
-        if interest.initialized {
-            self.notify(CHANGED, None);
+impl Follower<'_> {
+    /// Which of [`LISTS`] may have changed, once the client can take the news. `None` when the
+    /// session has been closed.
+    pub(super) async fn next(&mut self, channel: &dyn Channel) -> Option<[bool; 3]> {
+        let (mut reloaded, mut first) = (false, None);
+        tokio::select! {
+            () = self.session.closed() => return None,
+            _ = self.reloads.changed() => reloaded = true,
+            _ = self.changes.changed() => {}
+            change = self.features.recv() => first = Some(change.ok()),
         }
-        for subscription in
-            interest.subscriptions.iter().filter(|subscription| subscription.wants_tools)
-        {
-            self.notify(CHANGED, Some(subscription.tagged().build()));
+        tokio::time::sleep(GATHER).await;
+        while !channel.has_room() {
+            tokio::time::sleep(CONGESTION_POLL).await;
         }
+        self.changes.mark_unchanged();
+        let has_lists = self.may_have_listed || self.session.memory.lock().has_listed_features;
+        let [mut prompts, mut resources] = [reloaded && has_lists; 2];
+        let rest = (0..self.features.len()).map(|_| self.features.try_recv());
+        let rest =
+            rest.filter(|change| !matches!(change, Err(broadcast::error::TryRecvError::Empty)));
+        for change in first.into_iter().chain(rest.map(Result::ok)) {
+            match change {
+                Some(change) if change.by_start && !has_lists => {}
+                Some(change) if !self.session.may_hear(&change.server) => {}
+                Some(change) if change.listing == Listing::Prompts => prompts = true,
+                Some(_) => resources = true,
+                // Some were missed.
+                None => (prompts, resources) = (true, true),
+            }
+        }
+        Some([self.tools_changed() || reloaded, prompts, resources])
     }
 
-    fn notify(&self, method: &'static str, params: Option<Json>) {
-        self.outbox.send(&Message::Notification { method: method.into(), params });
+    fn tools_changed(&mut self) -> bool {
+        let shown = self.session.memory.lock().shown;
+        if shown != self.shown {
+            (self.shown, self.known) = (shown, shown.map(|(_, hash)| hash));
+        }
+        let snapshot = self.session.gateway.snapshot.load();
+        // Servers that come up before the client has asked for a list are no news to it.
+        let starting =
+            || snapshot.servers.values().any(|slot| slot.state() == gateway_proxy::State::Starting);
+        if self.known.is_none() && !self.may_have_listed && starting() {
+            return false;
+        }
+        let now = self.session.fingerprint(&snapshot);
+        self.known.replace(now).is_some_and(|before| before != now)
     }
 }

@@ -3,76 +3,85 @@
 use std::sync::Arc;
 
 use futures_util::future::join_all;
-use gateway_policy::Principal;
-use gateway_proxy::Call;
-use gateway_proxy::wire::{Era, Json, Message, ObjectBuilder, Reply};
+use gateway_proxy::Tool;
+use gateway_proxy::wire::{Era, Json, ObjectBuilder, Reply};
 
-use super::Session;
 use super::calls::MAX_IN_FLIGHT;
+use super::method::Work;
 use super::request::{INVALID_PARAMS, Request};
+use super::{Answer, Job, State};
 use crate::call::{Target, Terms, call_tool};
-use crate::catalog::{MANY_SERVERS_PATIENCE, ONE_SERVER_PATIENCE};
+use crate::caller::Principal;
+use crate::caller_catalog::{self, version_of};
+use crate::catalog::MANY_SERVERS_PATIENCE;
+use crate::dialogue::Line;
 use crate::operation::Operation;
-use crate::own_tools::{Answer, OwnTool};
+use crate::own_tools::{self, OwnTool};
 use crate::snapshot::Snapshot;
 use crate::view::{Surface, View};
 use crate::{Error, ErrorCode};
 
-impl Session {
+impl State {
     pub(super) fn view<'a>(&'a self, snapshot: &'a Snapshot) -> View<'a> {
         View { snapshot, surface: self.surface(snapshot), debug: self.options.debug }
     }
 
-    fn surface(&self, snapshot: &Snapshot) -> Surface<'_> {
-        match (&self.options.server, snapshot.settings.surface) {
-            (Some(server), _) => Surface::OneServer(server),
-            (None, gateway_config::Surface::Direct) => Surface::Direct,
-            (None, _) => Surface::Discovery,
-        }
+    pub(super) fn surface(&self, snapshot: &Snapshot) -> Surface<'_> {
+        self.options
+            .server
+            .as_deref()
+            .map_or_else(|| Surface::of(&snapshot.settings), Surface::OneServer)
     }
 
     /// Who the client is when it gives no `agent_id`.
-    pub(super) fn principal<'s>(&self, snapshot: &'s Snapshot) -> Result<Principal<'s>, Error> {
+    pub(super) fn principal<'s>(&'s self, snapshot: &'s Snapshot) -> Result<Principal<'s>, Error> {
         self.gateway.identify(snapshot, &self.options.caller, self.options.caller.claim())
     }
 
-    fn operation(&self, name: &'static str) -> Operation<'_> {
-        Operation::new(&self.gateway, name, &self.options.caller)
+    pub(super) async fn list_tools(&self, request: &Request, line: &Arc<Line>) -> Answer {
+        let mut operation = self.operation("tools/list", request, Some(line));
+        let listed = self.fresh_listing(&mut operation, request).await;
+        let refused = |error: Error| {
+            let number = (error.code() == ErrorCode::InvalidArguments).then_some(INVALID_PARAMS);
+            Answer { reply: error.to_rpc_error(number), refusal: Some(error) }
+        };
+        operation.finish(listed).map_or_else(refused, Answer::from)
     }
 
-    pub(super) async fn list_tools(&self, request: &Request) -> Reply {
-        if request.params.raw().get("cursor").is_some_and(|cursor| !cursor.is_null()) {
-            return Reply::error(INVALID_PARAMS, "Unknown cursor: this list is a single page.");
-        }
-        let mut operation = self.operation("tools/list");
-        let listed = self.fresh_listing(&mut operation, request.era).await;
-        match operation.finish(listed) {
-            Ok(tools) => {
-                request.complete_uncached(ObjectBuilder::default().raw("tools", tools.raw()))
-            }
-            Err(error) => error.to_rpc_error(None),
-        }
-    }
-
-    async fn fresh_listing(&self, operation: &mut Operation<'_>, era: Era) -> Result<Json, Error> {
+    async fn fresh_listing(
+        &self,
+        operation: &mut Operation<'_>,
+        request: &Request,
+    ) -> Result<Reply, Error> {
+        request.check_cursor()?;
         let snapshot = self.gateway.snapshot.load_full();
+        let asker = operation.asker();
         match (self.surface(&snapshot), operation.identify(&snapshot)) {
             (Surface::Discovery, Err(_)) => {}
             (_, Err(unidentified)) => return Err(unidentified),
             (Surface::OneServer(server), Ok(principal)) => {
                 operation.server = Some(server.to_owned());
-                snapshot.server(principal, server)?.tools(ONE_SERVER_PATIENCE).await?;
+                snapshot.server(principal, server)?.wanted_tools(asker, false).await?;
             }
             (_, Ok(principal)) => {
                 // A server that is down is left out, or keeps the tools that it had.
+                if self.options.list_ttl.is_some() {
+                    caller_catalog::learn(asker, &snapshot, principal).await;
+                }
                 let servers = self.view(&snapshot).servers(principal).collect::<Vec<_>>();
-                join_all(servers.iter().map(|slot| slot.tools(MANY_SERVERS_PATIENCE))).await;
+                join_all(servers.iter().map(|slot| slot.tools(asker, MANY_SERVERS_PATIENCE))).await;
             }
         }
         // The rules may have changed during the wait, and that change has been announced already.
-        let snapshot = self.gateway.snapshot.load();
+        let snapshot = self.gateway.snapshot.load_full();
         self.remember_listing(&snapshot);
-        Ok(self.listing(&snapshot, era))
+        let tools = self.listing(&snapshot, request.era);
+        let version = || match self.principal(&snapshot) {
+            Ok(principal) => self.gateway.catalogs.of(&snapshot, asker.caller, principal).version,
+            Err(_) => version_of(&[&tools]),
+        };
+        let freshness = self.options.list_ttl.map(|ttl| (ttl, version()));
+        Ok(request.cacheable(ObjectBuilder::default().raw("tools", tools.raw()), freshness))
     }
 
     /// The client's list from what is known now, without waiting.
@@ -80,16 +89,39 @@ impl Session {
         self.view(snapshot).listing(self.principal(snapshot).ok(), era)
     }
 
-    pub(super) async fn call_tool(&self, request: Request) -> Reply {
+    /// The server's tool that `name` stands for, if it is known and the client may use it.
+    pub(super) fn listed_tool(&self, name: &str) -> Option<Arc<Tool>> {
+        let snapshot = self.gateway.snapshot.load();
+        if self.view(&snapshot).own_tool(name).is_some() {
+            return None;
+        }
+        let principal = self.principal(&snapshot).ok()?;
+        snapshot.servers.values().find_map(|slot| {
+            let tool = match &self.options.server {
+                Some(only) if *only == slot.name => slot.known_tools()?.get(name)?.clone(),
+                None if slot.names.may_own(name) => {
+                    slot.names.find(&slot.known_tools()?, name)?.tool
+                }
+                _ => return None,
+            };
+            slot.permits(principal, tool.name()).then_some(tool)
+        })
+    }
+
+    pub(super) async fn call_tool(&self, request: &Request, line: &Arc<Line>) -> Answer {
         let name = request.name.as_ref().and_then(|name| name.raw().string());
-        let call = self.call_of(&request);
+        let call = self.call_of(request, line);
         let (Some(name), true) = (name, call.arguments.raw().is_object()) else {
             let message = "tools/call takes `name`, a string, and `arguments`, an object.";
             let error = Error::new(ErrorCode::InvalidArguments, message);
-            return self.refuse("tools/call", error).to_rpc_error(Some(INVALID_PARAMS));
+            return self
+                .refuse(Work::CallTool, request, error)
+                .to_rpc_error(Some(INVALID_PARAMS))
+                .into();
         };
         let own = self.view(&self.gateway.snapshot.load()).own_tool(&name);
-        let mut operation = self.operation(own.map_or("tools/call", OwnTool::name));
+        let mut operation =
+            self.operation(own.map_or("tools/call", OwnTool::name), request, Some(line));
         let answer = if let Some(own) = own {
             own.run(&mut operation, call).await
         } else {
@@ -98,55 +130,42 @@ impl Session {
                 None => Target::Exposed(&name),
             };
             let reply = call_tool(&mut operation, target, call, Terms::default()).await;
-            reply.map(|reply| Answer::Relayed(reply.into_reply()))
+            reply.map(|reply| own_tools::Answer::Relayed(reply.into_reply()))
         };
         match operation.finish(answer) {
-            Ok(Answer::Relayed(reply)) => reply,
-            Ok(Answer::Own(result)) => request.complete(result),
-            Err(error) if own.is_none() && error.code() == ErrorCode::ToolNotFound => {
-                error.to_rpc_error(Some(INVALID_PARAMS))
+            Ok(own_tools::Answer::Relayed(reply)) => reply.into(),
+            Ok(own_tools::Answer::Own(result)) => request.complete(result).into(),
+            Err(error) => {
+                let is_the_clients_fault = error.code() == ErrorCode::InvalidRequestState
+                    || own.is_none() && error.code() == ErrorCode::ToolNotFound;
+                let reply = match is_the_clients_fault {
+                    true => error.to_rpc_error(Some(INVALID_PARAMS)),
+                    // A client that asked for a task would reject any other result.
+                    false if request.task.is_some() && request.era == Era::Legacy => {
+                        error.to_rpc_error(None)
+                    }
+                    false => request.complete(error.to_tool_result()),
+                };
+                Answer { reply, refusal: Some(error) }
             }
-            Err(error) => request.complete(error.to_tool_result()),
         }
-    }
-
-    fn call_of(&self, request: &Request) -> Call {
-        let mut call = Call::new(request.arguments.clone().unwrap_or(Json::empty_object()));
-        call.era = request.era;
-        call.relayed = request.has_extras.then(|| request.params.clone());
-        call.paced_by = self.options.sole_client.then(|| self.outbox.clone());
-        if request.wants_progress {
-            let outbox = self.outbox.clone();
-            let paced = self.options.sole_client;
-            call.on_progress = Some(Arc::new(move |params| {
-                // Without pacing, dropping progress is what keeps it from gathering.
-                if paced || outbox.has_room() {
-                    outbox.send(&Message::Notification {
-                        method: "notifications/progress".into(),
-                        params: Some(params),
-                    });
-                }
-            }));
-        }
-        call
     }
 
     /// The answer to a request for which there is no place.
-    pub(super) fn refuse_excess(&self, listing: bool, request: &Request) -> Reply {
+    pub(super) fn refuse_excess(&self, Job { work, request }: &Job) -> Reply {
         let message = format!(
             "{MAX_IN_FLIGHT} requests are already in flight. Wait for some, or cancel them."
         );
-        let error = Error::new(ErrorCode::RateLimited, message);
-        if listing {
-            self.refuse("tools/list", error).to_rpc_error(None)
-        } else {
-            request.complete(self.refuse("tools/call", error).to_tool_result())
+        let error = self.refuse(*work, request, Error::new(ErrorCode::RateLimited, message));
+        match work {
+            Work::CallTool => request.complete(error.to_tool_result()),
+            _ => error.to_rpc_error(None),
         }
     }
 
     /// Audits a request that is turned away before it starts.
-    fn refuse(&self, name: &'static str, error: Error) -> Error {
-        let _ = self.operation(name).finish::<()>(Err(error.clone()));
+    fn refuse(&self, work: Work, request: &Request, error: Error) -> Error {
+        let _ = self.operation(work.name(), request, None).finish::<()>(Err(error.clone()));
         error
     }
 }

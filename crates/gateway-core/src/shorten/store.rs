@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use super::pages::Paged;
-use crate::slot::Owner;
+use crate::caller::Owner;
 
 /// Counted from the last read.
 const LIFETIME: Duration = Duration::from_mins(15);
@@ -118,7 +118,7 @@ mod tests {
     use super::*;
 
     fn owner(agent: &str) -> Owner {
-        (None, agent.to_owned())
+        crate::Caller::default().acting_as(agent.to_owned())
     }
 
     fn keep(pages: &Pages, agent: &str, bytes: usize) -> String {

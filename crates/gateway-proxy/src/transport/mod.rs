@@ -11,12 +11,14 @@ use crate::{Call, Failure, Tool};
 #[derive(Clone, Copy)]
 pub(crate) struct Context<'a> {
     pub(crate) revision: Revision,
-    pub(crate) call: Option<(&'a Tool, &'a Call)>,
+    /// Set for what is sent for a caller.
+    pub(crate) call: Option<&'a Call>,
+    pub(crate) tool: Option<&'a Tool>,
 }
 
 impl Context<'_> {
     pub(crate) fn of(revision: Revision) -> Self {
-        Self { revision, call: None }
+        Self { revision, call: None, tool: None }
     }
 }
 

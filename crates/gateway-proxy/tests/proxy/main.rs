@@ -19,6 +19,7 @@ mod redirects;
 mod resends;
 mod rmcp_peer;
 mod sessions;
+mod stored_login;
 mod streams;
 mod supervision;
 mod support;

@@ -90,10 +90,6 @@ impl Client {
                 tool.as_object_mut().unwrap().remove("execution");
             }
         }
-        // server-everything adds this tool for a client that offers roots. The gateway offers none.
-        if self.0 == Program::Inspector {
-            direct.retain(|tool| tool["name"] != "get-roots-list");
-        }
         direct
     }
 

@@ -1,4 +1,4 @@
-//! server-everything on a loopback port.
+//! server-everything, or the gateway, on a loopback port.
 
 use std::fs::{self, File};
 use std::io::{self, BufRead as _, BufReader};
@@ -8,7 +8,7 @@ use std::thread;
 use serde_json::{Value, json};
 
 use crate::installed;
-use crate::site::Site;
+use crate::site::{ADMIN, Site};
 
 pub(crate) struct Listener {
     process: Child,
@@ -22,6 +22,16 @@ impl Listener {
 
     pub(crate) fn sse(site: &Site) -> Self {
         Self::start(site, "sse", "sse")
+    }
+
+    /// `gateway-http`, at the endpoint of one server.
+    pub(crate) fn gateway(site: &Site, server: &str) -> Self {
+        let mut command = Command::new(installed::gateway().with_file_name("gateway-http"));
+        site.confine(&mut command).args(["--port", "0", "--agent", ADMIN]);
+        let mut process = command.stderr(Stdio::piped()).spawn().unwrap();
+        let output = process.stderr.take().unwrap();
+        let url = announced(output, "Listening on ").expect("the gateway ended");
+        Self { process, url: format!("{url}/{server}") }
     }
 
     /// Without a `type`: the gateway has to find the transport out.
@@ -46,15 +56,20 @@ impl Listener {
             .stderr(File::create(&log).unwrap())
             .spawn()
             .unwrap();
-        let mut output = BufReader::new(process.stdout.take().unwrap());
-        let port: u16 = (&mut output)
-            .lines()
-            .find_map(|line| line.unwrap().strip_prefix("loopback port ")?.parse().ok())
+        let port = announced(process.stdout.take().unwrap(), "loopback port ")
             .unwrap_or_else(|| panic!("the server ended: {}", fs::read_to_string(log).unwrap()));
-        // It logs each request, and must not meet a full or closed pipe.
-        thread::spawn(move || io::copy(&mut output, &mut io::sink()));
         Self { process, url: format!("http://127.0.0.1:{port}/{path}") }
     }
+}
+
+/// The rest of the first line that begins with `start`.
+fn announced(output: impl io::Read + Send + 'static, start: &str) -> Option<String> {
+    let mut output = BufReader::new(output);
+    let found =
+        (&mut output).lines().find_map(|line| Some(line.ok()?.strip_prefix(start)?.to_owned()));
+    // It goes on logging, and must not meet a full or closed pipe.
+    thread::spawn(move || io::copy(&mut output, &mut io::sink()));
+    found
 }
 
 impl Drop for Listener {

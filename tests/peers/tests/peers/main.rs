@@ -19,6 +19,7 @@ mod discovery;
 mod progress;
 mod remote;
 mod rules;
+mod service;
 mod surfaces;
 
 /// A module for each client, with a test for each scenario that all can run and for its own.
@@ -33,7 +34,8 @@ macro_rules! pairings {
                 surfaces::one_server_surface,
                 rules::denied_call,
                 remote::streamable_http_server,
-                remote::sse_server
+                remote::sse_server,
+                service::over_http
                 $(, $module::$scenario)*
             );
         }

@@ -13,15 +13,17 @@ use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
 use super::site::Guard;
-use super::{DEADLINE, MODERN, Message, names, wait_for};
+use super::{DEADLINE, MODERN, Message, Web, names, wait_for};
 
 pub(crate) struct Client {
-    gateway: Guard,
+    /// `None` over HTTP.
+    gateway: Option<Guard>,
     input: Option<Sender<Vec<u8>>>,
     output: Receiver<Vec<u8>>,
     stderr: NamedTempFile,
     last_id: u64,
     modern: bool,
+    pub(crate) capabilities: Value,
     /// What was read while waiting for something else, in order.
     pub(crate) backlog: Vec<Message>,
 }
@@ -37,8 +39,24 @@ impl Client {
         let (read, output) = mpsc::sync_channel(0);
         let lines = BufReader::new(stdout.unwrap()).split(b'\n');
         std::thread::spawn(move || lines.map_while(Result::ok).try_for_each(|l| read.send(l)));
-        let (input, backlog) = (Some(input), Vec::new());
-        Self { gateway, input, output, stderr, last_id: 0, modern: false, backlog }
+        Self::new(Some(gateway), input, output, stderr)
+    }
+
+    pub(crate) fn over_http(web: &Web, path: &'static str) -> Self {
+        let ((input, lines), (back, output), web) =
+            (mpsc::channel(), mpsc::sync_channel(0), web.clone());
+        std::thread::spawn(move || web.carry(path, lines, back));
+        Self::new(None, input, output, NamedTempFile::new().unwrap())
+    }
+
+    fn new(
+        gateway: Option<Guard>,
+        input: Sender<Vec<u8>>,
+        output: Receiver<Vec<u8>>,
+        stderr: NamedTempFile,
+    ) -> Self {
+        let (input, backlog, capabilities) = (Some(input), Vec::new(), json!({}));
+        Self { gateway, input, output, stderr, last_id: 0, modern: false, capabilities, backlog }
     }
 
     /// Opens the conversation as a client of `revision` does, and speaks that from then on.
@@ -48,7 +66,7 @@ impl Client {
             return self.request("server/discover", json!({}));
         }
         let us = json!({"name": "e2e", "version": "1"});
-        let hello = json!({"protocolVersion": revision, "capabilities": {}, "clientInfo": us});
+        let hello = json!({"protocolVersion": revision, "capabilities": self.capabilities, "clientInfo": us});
         let answer = self.request("initialize", hello);
         self.notify("notifications/initialized", json!({}));
         answer
@@ -80,7 +98,8 @@ impl Client {
     pub(crate) fn send(&mut self, method: &str, mut params: Value) -> u64 {
         if self.modern {
             params["_meta"]["io.modelcontextprotocol/protocolVersion"] = json!(MODERN);
-            params["_meta"]["io.modelcontextprotocol/clientCapabilities"] = json!({});
+            params["_meta"]["io.modelcontextprotocol/clientCapabilities"] =
+                self.capabilities.clone();
         }
         self.send_raw(method, params)
     }
@@ -146,6 +165,36 @@ impl Client {
     #[track_caller]
     pub(crate) fn ask(&mut self, name: &str, arguments: Value) -> Value {
         self.call(name, arguments).payload()
+    }
+
+    /// The last answer to a request, after `respond` has answered all that is asked in either era.
+    #[track_caller]
+    pub(crate) fn converse(
+        &mut self,
+        method: &str,
+        params: Value,
+        respond: impl Fn(&Value) -> Value,
+    ) -> Message {
+        let mut id = self.send(method, params.clone()).to_string();
+        loop {
+            let is_next = |it: &Message| {
+                it.raw(&["id"]).is_some_and(|its| its == id || it.raw(&["method"]).is_some())
+            };
+            let message = self.receive("an answer or a question", is_next);
+            let (json, mut retry) = (message.json(), params.clone());
+            if json["method"].is_string() {
+                self.send_line(
+                    json!({"jsonrpc": "2.0", "id": json["id"], "result": respond(&json)}),
+                );
+            } else if let Some(requests) = json["result"]["inputRequests"].as_object() {
+                retry["inputResponses"] =
+                    requests.iter().map(|(key, it)| (key, respond(it))).collect();
+                retry["requestState"] = json["result"]["requestState"].clone();
+                id = self.send(method, retry).to_string();
+            } else {
+                return message;
+            }
+        }
     }
 
     pub(crate) fn cancel(&self, id: u64) {
@@ -230,7 +279,7 @@ impl Client {
     }
 
     pub(crate) fn signal(&self, signal: Signal) {
-        kill_process(Pid::from_child(&self.gateway.0), signal).unwrap();
+        kill_process(Pid::from_child(&self.gateway.as_ref().unwrap().0), signal).unwrap();
     }
 
     pub(crate) fn close_stdin(&mut self) {
@@ -240,7 +289,7 @@ impl Client {
     /// Waits for the exit without taking anything from stdout.
     #[track_caller]
     pub(crate) fn wait_without_reading(&mut self) -> ExitStatus {
-        wait_for("the gateway to exit", || self.gateway.0.try_wait().unwrap())
+        wait_for("the gateway to exit", || self.gateway.as_mut().unwrap().0.try_wait().unwrap())
     }
 
     /// Closes stdin, and waits for the exit.

@@ -69,6 +69,17 @@ impl Site {
         fixture
     }
 
+    /// Adds `tests/protocol_server`, which logs what it receives as a scripted server does.
+    pub(crate) fn add_protocol_server(&self, name: &str) -> Fixture {
+        let (fixture, program) =
+            (self.fixture(""), Fixture::program().with_file_name("protocol-server"));
+        self.entry(
+            name,
+            json!({"command": program, "args": [fixture.script], "env": {"OWNER": name}}),
+        );
+        fixture
+    }
+
     pub(crate) fn entry(&self, name: &str, entry: Value) {
         self.entries.borrow_mut().insert(name.to_owned(), entry);
         self.save_entries();
@@ -137,7 +148,12 @@ impl Site {
 
     /// The gateway's command, with nothing in its environment but those and `PATH`.
     pub(crate) fn gateway(&self, args: &[&str]) -> Launch {
-        let mut command = Command::new(GATEWAY);
+        self.launch(Path::new(GATEWAY), args)
+    }
+
+    /// The same for any program.
+    pub(crate) fn launch(&self, program: &Path, args: &[&str]) -> Launch {
+        let mut command = Command::new(program);
         command.args(args).current_dir(self.path("")).env_clear().envs(self.variables());
         command.envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
         Launch(command)

@@ -4,10 +4,11 @@ use std::error::Error as _;
 use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
-use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION, USER_AGENT};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION};
 use reqwest::{Method, RequestBuilder, Response, StatusCode, Url, redirect};
 
 use super::quote::summary;
+use crate::oauth::{Account, Mask};
 use crate::transport::SendError;
 use crate::wire::{Fault, Message, Outbox};
 use crate::{Failure, Remote};
@@ -29,18 +30,17 @@ const TRUST_HINT: &str = if cfg!(any(windows, target_vendor = "apple")) {
 };
 
 #[derive(Clone)]
-pub(super) struct Client {
+pub(crate) struct Client {
     http: reqwest::Client,
+    account: Option<Account>,
     url: Url,
 }
 
 impl Client {
-    pub(super) async fn new(remote: &Remote) -> Result<Self, Failure> {
+    pub(crate) async fn new(remote: &Remote) -> Result<Self, Failure> {
         let url = Url::parse(&remote.url)
             .map_err(|error| Failure::unavailable(format!("its URL is not valid: {error}")))?;
         let mut headers = HeaderMap::new();
-        let agent = concat!("agent-mcp-gateway/", env!("CARGO_PKG_VERSION"));
-        headers.insert(USER_AGENT, HeaderValue::from_static(agent));
         for (name, value) in &remote.headers {
             let invalid = || Failure::unavailable(format!("its header {name:?} is not valid"));
             let mut value = HeaderValue::from_str(value.trim()).map_err(|_| invalid())?;
@@ -48,21 +48,14 @@ impl Client {
             let name = HeaderName::try_from(name).map_err(|_| invalid())?;
             headers.try_insert(name, value).map_err(|_| invalid())?;
         }
-        let mut builder = reqwest::Client::builder()
+        let builder = builder_for(&url)
             .default_headers(headers)
             .redirect(same_origin(&url))
             .connect_timeout(CONNECT_TIMEOUT)
             .pool_idle_timeout(POOL_IDLE);
-        if url.scheme() == "http" {
-            // No redirect can lead to TLS, so a machine without root certificates works too.
-            builder = builder.tls_certs_only([]);
-        }
-        if is_loopback(&url) {
-            builder = builder.no_proxy();
-        }
         // Reading the system's root certificates takes long enough to delay other servers.
         match tokio::task::spawn_blocking(|| builder.build()).await {
-            Ok(Ok(http)) => Ok(Self { http, url }),
+            Ok(Ok(http)) => Ok(Self { http, account: remote.account.clone(), url }),
             Ok(Err(error)) => Err(Failure::unavailable(describe(error))),
             Err(error) => Err(Failure::unavailable(error.to_string())),
         }
@@ -72,7 +65,7 @@ impl Client {
         &self.url
     }
 
-    pub(super) fn request(&self, method: Method) -> RequestBuilder {
+    pub(crate) fn request(&self, method: Method) -> RequestBuilder {
         self.http.request(method, self.url.clone())
     }
 
@@ -80,6 +73,33 @@ impl Client {
         let body = Bytes::from(message.to_json());
         self.http.post(url.clone()).header(CONTENT_TYPE, "application/json").body(body)
     }
+
+    /// Sends a request, with the token of a login if there is one.
+    pub(super) async fn send(&self, request: RequestBuilder) -> Result<Response, Failure> {
+        match &self.account {
+            Some(account) => account.send(request).await,
+            None => request.send().await.map_err(failure),
+        }
+    }
+
+    /// Sends without waiting, and without caring how it goes.
+    pub(super) fn send_detached(&self, request: RequestBuilder) {
+        if let Ok(runtime) = tokio::runtime::Handle::try_current() {
+            let client = self.clone();
+            runtime.spawn(async move { client.send(request.timeout(COURTESY_TIMEOUT)).await });
+        }
+    }
+}
+
+/// A client for `url`, which must not be redirected from `http` to `https`.
+pub(crate) fn builder_for(url: &Url) -> reqwest::ClientBuilder {
+    let agent = concat!("agent-mcp-gateway/", env!("CARGO_PKG_VERSION"));
+    let mut builder = reqwest::Client::builder().user_agent(agent);
+    if url.scheme() == "http" {
+        // A machine without root certificates works too.
+        builder = builder.tls_certs_only([]);
+    }
+    if is_loopback(url) { builder.no_proxy() } else { builder }
 }
 
 /// Headers are credentials, so they stay with their origin. A redirect that would turn a POST
@@ -93,13 +113,14 @@ fn same_origin(url: &Url) -> redirect::Policy {
     })
 }
 
-fn is_loopback(url: &Url) -> bool {
+/// Whether the URL names this machine in so many words.
+pub(crate) fn is_loopback(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
     host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|ip| ip.is_loopback())
 }
 
 /// The error and its causes, without the URL, which may hold a key.
-fn describe(error: reqwest::Error) -> String {
+pub(crate) fn describe(error: reqwest::Error) -> String {
     let error = error.without_url();
     let causes = std::iter::successors(error.source(), |&cause| cause.source());
     let cause = causes.last().map_or_else(|| error.to_string(), ToString::to_string);
@@ -113,18 +134,11 @@ fn describe(error: reqwest::Error) -> String {
     cause
 }
 
-pub(super) fn failure(error: reqwest::Error) -> Failure {
+pub(crate) fn failure(error: reqwest::Error) -> Failure {
     if error.is_connect() || error.is_builder() {
         Failure::unavailable(format!("cannot connect: {}", describe(error)))
     } else {
         Failure::Interrupted(format!("the connection broke: {}", describe(error)).into())
-    }
-}
-
-/// Sends without waiting, and without caring how it goes.
-pub(super) fn send_detached(request: RequestBuilder) {
-    if let Ok(runtime) = tokio::runtime::Handle::try_current() {
-        runtime.spawn(request.timeout(COURTESY_TIMEOUT).send());
     }
 }
 
@@ -133,7 +147,7 @@ pub(super) fn is_event_stream(response: &Response) -> bool {
     kind.is_some_and(|kind| kind.to_ascii_lowercase().starts_with("text/event-stream"))
 }
 
-pub(super) async fn read_body(
+pub(crate) async fn read_body(
     mut response: Response,
     limit: usize,
     paced_by: Option<&Outbox>,
@@ -146,7 +160,7 @@ pub(super) async fn read_body(
         let Some(chunk) = response.chunk().await.map_err(failure)? else {
             // .NET begins a body with a byte order mark.
             let start = if body.starts_with(b"\xEF\xBB\xBF") { 3 } else { 0 };
-            return Ok(body.freeze().slice(start..));
+            return Ok(Mask::of(&response, body.freeze().slice(start..)));
         };
         if body.len() + chunk.len() > limit {
             return Err(Fault::TooLarge { limit }.into());

@@ -10,6 +10,7 @@ use reqwest::header::HeaderValue;
 use super::client::failure;
 use crate::Failure;
 use crate::inbox::{Followup, Inbox};
+use crate::oauth::Mask;
 use crate::wire::{Fault, Malformed, Message, Outline};
 
 /// The longest field name, event type or event id that is kept.
@@ -25,9 +26,14 @@ pub(super) struct Event {
 impl Event {
     /// Delivers the event if it holds a message.
     pub(super) fn deliver(self, inbox: &Inbox) -> Followup {
+        self.deliver_within(None, inbox)
+    }
+
+    /// The same for an event in the response to a request.
+    pub(super) fn deliver_within(self, request: Option<u64>, inbox: &Inbox) -> Followup {
         match self.data {
             _ if !matches!(&*self.kind, b"" | b"message") => Followup::default(),
-            Ok(data) => inbox.deliver(Message::parse(data.clone()), &data),
+            Ok(data) => inbox.deliver_within(request, Message::parse(data.clone()), &data),
             Err(too_long) => inbox.deliver(Err(too_long), b"(a message over the size limit)"),
         }
     }
@@ -58,7 +64,11 @@ impl Events {
                 None => break,
             }
         }
-        Ok(self.parser.ready.pop_front())
+        let masked = |event: Event| Event {
+            data: event.data.map(|data| Mask::of(&self.response, data)),
+            ..event
+        };
+        Ok(self.parser.ready.pop_front().map(masked))
     }
 
     pub(super) fn position(&self) -> Position {

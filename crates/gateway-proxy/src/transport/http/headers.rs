@@ -33,12 +33,25 @@ impl Mirrored {
 
     /// The header's value for these arguments, if they have one.
     pub(super) fn value(&self, arguments: Raw<'_>) -> Option<String> {
+        self.text(arguments).map(|text| encode(&text))
+    }
+
+    fn text(&self, arguments: Raw<'_>) -> Option<String> {
         let value = self.path.iter().try_fold(arguments, |object, key| object.get(key))?;
         match value.string() {
-            Some(text) => Some(encode(&text)),
+            Some(text) => Some(text.into_owned()),
             None if value.is_null() || value.as_str().starts_with(['{', '[', '"']) => None,
             None => Some(value.as_str().trim_end_matches(".0").to_owned()),
         }
+    }
+}
+
+impl Tool {
+    /// The `Mcp-Param-*` headers that this tool declares, each with the text that it must stand
+    /// for in a call with these arguments. One without a text must be absent.
+    pub fn param_headers(&self, arguments: Raw<'_>) -> Vec<(String, Option<String>)> {
+        let mirrored = Mirrored::of(self).unwrap_or_default();
+        mirrored.iter().map(|one| (one.header.to_string(), one.text(arguments))).collect()
     }
 }
 

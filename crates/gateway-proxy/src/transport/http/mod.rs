@@ -1,6 +1,6 @@
 //! Servers at a URL.
 
-mod client;
+pub(crate) mod client;
 mod events;
 mod headers;
 mod quote;
@@ -16,23 +16,26 @@ use self::streamable::Streamable;
 use super::SendError;
 use crate::connection::Connection;
 use crate::handshake::Agreement;
+use crate::hub::Hub;
 use crate::inbox::Inbox;
 use crate::{Failure, Remote, Spec};
 
 /// Opens a connection by whichever transport the server takes, leaving it in `open` meanwhile.
 pub(crate) async fn connect(
     spec: &Spec,
+    hub: &Arc<Hub>,
     remote: &Remote,
     open: &mut Option<Arc<Connection>>,
 ) -> Result<(Arc<Connection>, Agreement), Failure> {
     let client = Client::new(remote).await?;
     let sse_first =
         remote.prefer_sse || client.url().path().trim_end_matches('/').ends_with("/sse");
-    let refusal = match attempt(spec, &client, sse_first, open).await.map_err(SendError::in_probe) {
-        Err(SendError::Refused(refusal)) => refusal,
-        first => return Ok(first?),
-    };
-    match attempt(spec, &client, !sse_first, open).await.map_err(SendError::in_probe) {
+    let refusal =
+        match attempt(spec, hub, &client, sse_first, open).await.map_err(SendError::in_probe) {
+            Err(SendError::Refused(refusal)) => refusal,
+            first => return Ok(first?),
+        };
+    match attempt(spec, hub, &client, !sse_first, open).await.map_err(SendError::in_probe) {
         Err(SendError::Refused(_)) => Err(Failure::unavailable(refusal)),
         second => Ok(second?),
     }
@@ -40,6 +43,7 @@ pub(crate) async fn connect(
 
 async fn attempt(
     spec: &Spec,
+    hub: &Arc<Hub>,
     client: &Client,
     sse: bool,
     open: &mut Option<Arc<Connection>>,
@@ -47,7 +51,7 @@ async fn attempt(
     if let Some(refused) = open.take() {
         refused.close().await;
     }
-    let (inbox, limit) = (Inbox::new(&spec.name), spec.max_message_bytes);
+    let (inbox, limit) = (Inbox::new(hub), spec.max_message_bytes);
     let connection = if sse {
         Connection::new(inbox.clone(), Sse::open(client.clone(), inbox, limit).await?)
     } else {

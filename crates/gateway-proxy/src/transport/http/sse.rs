@@ -9,9 +9,7 @@ use tokio::sync::watch;
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
-use super::client::{
-    COURTESY_TIMEOUT, Client, PARTING_TIMEOUT, Rejection, failure, is_event_stream, send_detached,
-};
+use super::client::{COURTESY_TIMEOUT, Client, PARTING_TIMEOUT, Rejection, is_event_stream};
 use super::events::{Events, Position};
 use crate::Failure;
 use crate::handshake::PROBE_TIMEOUT;
@@ -35,7 +33,7 @@ impl Sse {
         limit: usize,
     ) -> Result<Self, SendError> {
         let request = client.request(Method::GET).header(ACCEPT, "text/event-stream");
-        let response = request.send().await.map_err(failure)?;
+        let response = client.send(request).await?;
         if !response.status().is_success() {
             return Err(Rejection::read(response).await.into());
         }
@@ -91,7 +89,8 @@ async fn read(mut events: Events, client: Client, endpoint: Url, inbox: Arc<Inbo
             Ok(Some(event)) => {
                 let followup = event.deliver(&inbox);
                 for answer in &followup.answers {
-                    let _ = client.post(&endpoint, answer).timeout(COURTESY_TIMEOUT).send().await;
+                    let _ =
+                        client.send(client.post(&endpoint, answer).timeout(COURTESY_TIMEOUT)).await;
                 }
                 if let Some(congested) = followup.congested {
                     congested.room().await;
@@ -108,7 +107,7 @@ async fn read(mut events: Events, client: Client, endpoint: Url, inbox: Arc<Inbo
 impl Transport for Sse {
     async fn send(&self, message: &Message, _: Context<'_>) -> Result<(), SendError> {
         let _posting = self.posting.subscribe();
-        let response = self.client.post(&self.endpoint, message).send().await.map_err(failure)?;
+        let response = self.client.send(self.client.post(&self.endpoint, message)).await?;
         match response.status() {
             status if status.is_success() => Ok(()),
             StatusCode::NOT_FOUND => {
@@ -120,7 +119,7 @@ impl Transport for Sse {
     }
 
     fn cancel(&self, notification: Message, _: Revision) {
-        send_detached(self.client.post(&self.endpoint, &notification));
+        self.client.send_detached(self.client.post(&self.endpoint, &notification));
     }
 
     async fn close(&self) {

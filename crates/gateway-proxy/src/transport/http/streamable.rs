@@ -10,8 +10,7 @@ use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::client::{
-    COURTESY_TIMEOUT, Client, PARTING_TIMEOUT, Rejection, failure, is_event_stream, read_body,
-    send_detached,
+    COURTESY_TIMEOUT, Client, PARTING_TIMEOUT, Rejection, is_event_stream, read_body,
 };
 use super::events::{Events, Position};
 use super::headers::{Mirrored, encode};
@@ -20,7 +19,7 @@ use crate::backoff::Backoff;
 use crate::inbox::{Followup, Inbox, own_id};
 use crate::transport::{Context, SendError, Transport};
 use crate::wire::{Era, Id, Message, Outbox, Raw, Reply, Revision};
-use crate::{Failure, Tool};
+use crate::{Call, Failure, Tool};
 
 const SESSION: &str = "mcp-session-id";
 const UNSUPPORTED_REVISION: i64 = -32022;
@@ -74,12 +73,13 @@ impl Transport for Streamable {
             request = identify(request, revision, session.clone());
         }
         if revision.era() == Era::Modern {
-            request = mirror(request.header("mcp-method", method), context);
+            request = mirror(request.header("mcp-method", method), message, context);
         }
-        let response = request.send().await.map_err(failure)?;
+        request = trace(request, context);
+        let response = link.client.send(request).await?;
         if !response.status().is_success() {
             let rejection = Rejection::read(response).await;
-            return link.rejected(rejection, id, session.is_some(), context.call.is_some());
+            return link.rejected(rejection, id, session.is_some(), method);
         }
         if opening {
             *self.unconfirmed.lock() = response.headers().get(SESSION).cloned();
@@ -89,14 +89,16 @@ impl Transport for Streamable {
             self.replace_listener(Some((tokio::spawn(link.clone().listen(revision)), revision)));
         }
         let Some(id) = id else { return Ok(()) };
-        let paced_by = context.call.and_then(|(_, call)| call.paced_by.as_ref());
+        let paced_by = context.call.and_then(|call| call.paced_by.as_ref());
         Ok(link.receive(response, id, revision, paced_by).await?)
     }
 
     fn cancel(&self, notification: Message, revision: Revision) {
         // In the modern era the closed response was the signal.
         if revision.era() == Era::Legacy {
-            send_detached(self.link.identify(self.link.post(&notification), revision));
+            self.link
+                .client
+                .send_detached(self.link.identify(self.link.post(&notification), revision));
         }
     }
 
@@ -105,7 +107,7 @@ impl Transport for Streamable {
         let in_session = self.link.session.lock().is_some();
         if let Some(revision) = revision.filter(|_| in_session) {
             let request = self.link.identify(self.link.client.request(Method::DELETE), revision);
-            let _ = request.timeout(PARTING_TIMEOUT).send().await;
+            let _ = timeout(PARTING_TIMEOUT, self.link.client.send(request)).await;
         }
     }
 
@@ -133,14 +135,28 @@ fn identify(
     session.into_iter().fold(request, |request, session| request.header(SESSION, session))
 }
 
-fn mirror(mut request: RequestBuilder, context: Context<'_>) -> RequestBuilder {
-    let Some((tool, call)) = context.call else { return request };
-    for mirrored in Mirrored::of(tool).unwrap_or_default() {
-        if let Some(value) = mirrored.value(call.arguments.raw()) {
-            request = request.header(mirrored.header, value);
+fn mirror(mut request: RequestBuilder, message: &Message, context: Context<'_>) -> RequestBuilder {
+    if let (Some(tool), Some(call)) = (context.tool, context.call) {
+        for mirrored in Mirrored::of(tool).unwrap_or_default() {
+            if let Some(value) = mirrored.value(call.arguments.raw()) {
+                request = request.header(mirrored.header, value);
+            }
         }
+        return request.header("mcp-name", encode(tool.name()));
     }
-    request.header("mcp-name", encode(tool.name()))
+    let Message::Request { params: Some(params), .. } = message else { return request };
+    let name = ["name", "uri", "taskId"].iter().find_map(|key| params.raw().get(key)?.string());
+    name.into_iter().fold(request, |request, name| request.header("mcp-name", encode(&name)))
+}
+
+/// Repeats the caller's trace context where HTTP middleware looks for it.
+fn trace(request: RequestBuilder, context: Context<'_>) -> RequestBuilder {
+    let Some(meta) = context.call.and_then(Call::meta) else { return request };
+    ["traceparent", "tracestate"].into_iter().fold(request, |request, name| {
+        let value = meta.get(name).and_then(Raw::string).filter(|value| value.len() <= 512);
+        let value = value.and_then(|value| HeaderValue::from_str(&value).ok());
+        value.into_iter().fold(request, |request, value| request.header(name, value))
+    })
 }
 
 impl Link {
@@ -163,8 +179,9 @@ impl Link {
         rejection: Rejection,
         id: Option<u64>,
         in_session: bool,
-        is_call: bool,
+        method: &str,
     ) -> Result<(), SendError> {
+        let is_call = method == "tools/call";
         let message = Message::parse(rejection.body.clone());
         let own_error = match &message {
             Ok(Message::Response { id: Some(answered), reply: Reply::Error(error) }) => {
@@ -185,7 +202,8 @@ impl Link {
         if in_session && expired {
             return Err(SendError::SessionExpired);
         }
-        let about_handshake = expired || code == Some(UNSUPPORTED_REVISION);
+        let about_handshake =
+            expired || code == Some(UNSUPPORTED_REVISION) && method != "server/discover";
         if own_error.is_none() || about_handshake || rejection.is_about_credentials() {
             return Err(rejection.into());
         }
@@ -244,7 +262,7 @@ impl Link {
                     return Err(Failure::bad_reply("it opened an HTTP+SSE stream"));
                 }
                 Ok(Some(event)) => {
-                    self.follow_up(event.deliver(&self.inbox), revision).await;
+                    self.follow_up(event.deliver_within(Some(id), &self.inbox), revision).await;
                     if self.inbox.is_waiting(id) {
                         continue;
                     }
@@ -275,7 +293,7 @@ impl Link {
         if let Some(id) = &position.last_id {
             request = request.header("last-event-id", id.as_slice());
         }
-        let response = self.identify(request, revision).send().await.map_err(failure)?;
+        let response = self.client.send(self.identify(request, revision)).await?;
         let status = response.status();
         // A conflict means that the server has not yet noticed that our last stream broke.
         if status.is_server_error() || matches!(status.as_u16(), 408 | 409 | 429) {
@@ -317,7 +335,7 @@ impl Link {
     async fn follow_up(&self, followup: Followup, revision: Revision) {
         for answer in &followup.answers {
             let request = self.identify(self.post(answer), revision);
-            let _ = request.timeout(COURTESY_TIMEOUT).send().await;
+            let _ = self.client.send(request.timeout(COURTESY_TIMEOUT)).await;
         }
     }
 }

@@ -13,9 +13,14 @@ const MAX_AGENTS_NAMED: usize = 20;
 /// After this long, servers that are still starting are reported as such.
 const FIRST_REPORT: Duration = Duration::from_secs(2);
 
-pub(crate) fn files_and_agents(setup: &Setup, configuration: &Configuration, audit: &AuditFile) {
+pub(crate) fn files_and_agents(
+    program: &str,
+    setup: &Setup,
+    configuration: &Configuration,
+    audit: &AuditFile,
+) {
     let path = |kind| configuration.path(kind).map_or("none".into(), |p| p.display().to_string());
-    info!("agent-mcp-gateway {}", env!("CARGO_PKG_VERSION"));
+    info!("{program} {}", env!("CARGO_PKG_VERSION"));
     info!("  servers:  {}", path(FileKind::Servers));
     info!("  rules:    {}", path(FileKind::Rules));
     info!("  settings: {}", path(FileKind::Settings));
@@ -46,6 +51,7 @@ pub(crate) fn files_and_agents(setup: &Setup, configuration: &Configuration, aud
 }
 
 /// Reports each server's state, and again when one that was still starting has settled.
+#[derive(Debug)]
 pub(crate) struct ServerReport {
     gateway: Gateway,
     reported: HashSet<(String, bool)>,

@@ -21,15 +21,16 @@ enum Entry {
     Flush(SyncSender<()>),
 }
 
-#[derive(Clone)]
-pub(crate) struct Log {
+/// The process's log.
+#[derive(Debug, Clone)]
+pub struct Log {
     queue: SyncSender<Entry>,
     gateway: Arc<OnceLock<Gateway>>,
 }
 
 impl Log {
     /// A command's own output says how it went, so only the server mode logs its progress.
-    pub(crate) fn install(serving: bool, debug: bool) -> Self {
+    pub fn install(serving: bool, debug: bool) -> Self {
         let (queue, entries) = mpsc::sync_channel(MAX_WAITING);
         std::thread::spawn(move || {
             for entry in entries {
@@ -57,12 +58,13 @@ impl Log {
         log
     }
 
-    pub(crate) fn redact_with(&self, gateway: &Gateway) {
+    /// From now on, keeps this gateway's secrets out of the log.
+    pub fn redact_with(&self, gateway: &Gateway) {
         let _ = self.gateway.set(gateway.clone());
     }
 
     /// Gives the waiting messages a moment to be written.
-    pub(crate) fn finish(&self) {
+    pub fn finish(&self) {
         let (done, written) = mpsc::sync_channel(1);
         let deadline = Instant::now() + LAST_MESSAGES;
         while self.queue.try_send(Entry::Flush(done.clone())).is_err() && Instant::now() < deadline

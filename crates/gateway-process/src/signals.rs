@@ -2,18 +2,24 @@
 
 use std::io;
 
-pub(crate) enum Signal {
+/// One request from the system.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Signal {
+    /// SIGINT, SIGTERM or Ctrl+C.
     Stop,
-    #[cfg_attr(not(unix), expect(dead_code, reason = "only Unix has SIGHUP"))]
+    /// SIGHUP.
     Reload,
 }
 
+/// The signals that the process handles.
 #[cfg(unix)]
-pub(crate) struct Signals([tokio::signal::unix::Signal; 3]);
+#[derive(Debug)]
+pub struct Signals([tokio::signal::unix::Signal; 3]);
 
 #[cfg(unix)]
 impl Signals {
-    pub(crate) fn listen() -> io::Result<Self> {
+    /// Takes them over from their default actions.
+    pub fn listen() -> io::Result<Self> {
         use tokio::signal::unix::{SignalKind, signal};
         Ok(Self([
             signal(SignalKind::interrupt())?,
@@ -22,7 +28,8 @@ impl Signals {
         ]))
     }
 
-    pub(crate) async fn next(&mut self) -> Signal {
+    /// Waits for one.
+    pub async fn next(&mut self) -> Signal {
         let [interrupt, terminate, hangup] = &mut self.0;
         tokio::select! {
             _ = interrupt.recv() => Signal::Stop,
@@ -32,16 +39,20 @@ impl Signals {
     }
 }
 
+/// The signals that the process handles.
 #[cfg(windows)]
-pub(crate) struct Signals(tokio::signal::windows::CtrlC);
+#[derive(Debug)]
+pub struct Signals(tokio::signal::windows::CtrlC);
 
 #[cfg(windows)]
 impl Signals {
-    pub(crate) fn listen() -> io::Result<Self> {
+    /// Takes them over from their default actions.
+    pub fn listen() -> io::Result<Self> {
         tokio::signal::windows::ctrl_c().map(Self)
     }
 
-    pub(crate) async fn next(&mut self) -> Signal {
+    /// Waits for one.
+    pub async fn next(&mut self) -> Signal {
         self.0.recv().await;
         Signal::Stop
     }

@@ -1,5 +1,6 @@
 //! The sentence model that the settings choose, if the binary has the `semantic` feature.
 
+use std::fmt;
 use std::sync::Arc;
 
 use gateway_core::retrieval::Embedder;
@@ -13,14 +14,17 @@ type Report<'a> = &'a mut (dyn FnMut(String) + Send);
 type Loader = dyn FnOnce(Report<'_>) -> anyhow::Result<Arc<dyn Embedder>> + Send;
 
 /// A model that is yet to be loaded.
-pub(crate) struct Model(Box<Loader>);
+pub struct Model(Box<Loader>);
+
+impl fmt::Debug for Model {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Model").finish_non_exhaustive()
+    }
+}
 
 impl Model {
     /// Whoever built the binary with the feature wants the model, unless the settings say no.
-    pub(crate) fn chosen(
-        setup: &Setup,
-        configuration: &Configuration,
-    ) -> anyhow::Result<Option<Self>> {
+    pub fn chosen(setup: &Setup, configuration: &Configuration) -> anyhow::Result<Option<Self>> {
         let usual =
             if cfg!(feature = "semantic") { config::Model::Default } else { config::Model::Off };
         match configuration.settings().search.model.clone().unwrap_or(usual) {
@@ -30,7 +34,7 @@ impl Model {
     }
 
     /// For a command, whose user waits and watches stderr.
-    pub(crate) fn load_now(self) -> anyhow::Result<Arc<dyn Embedder>> {
+    pub fn load_now(self) -> anyhow::Result<Arc<dyn Embedder>> {
         use std::io::Write as _;
         self.0(&mut |line| drop(writeln!(std::io::stderr(), "{line}")))
     }

@@ -1,0 +1,166 @@
+//! The way to the client while one of its requests runs.
+
+use std::sync::{Arc, Weak};
+
+use gateway_policy::syntax::quoted;
+use gateway_proxy::wire::{Era, Id, Json, Message, ObjectBuilder, Raw, Reply};
+use gateway_proxy::{LOG_LEVELS, Listener, Question};
+use indexmap::IndexMap;
+use parking_lot::Mutex;
+use tokio::sync::oneshot;
+
+use crate::Channel;
+use crate::edit::text_of;
+use crate::gateway::Inner;
+use crate::seal::random_name;
+
+/// The most of our requests that one client can have open. A further one ends the oldest.
+const MAX_OPEN: usize = 256;
+
+pub(crate) struct Line {
+    pub(crate) gateway: Weak<Inner>,
+    pub(crate) questions: Arc<Questions>,
+    pub(crate) channel: Arc<dyn Channel>,
+    pub(crate) era: Era,
+    pub(crate) capabilities: Option<Json>,
+    pub(crate) log_level: Option<usize>,
+    /// The `requestState` and `inputResponses` that the request came with.
+    pub(crate) state: Option<Json>,
+    pub(crate) responses: Option<Json>,
+}
+
+type Answered = Box<dyn FnOnce(Reply) + Send>;
+/// Who waits for the answer, and the channel that the request went out on.
+type Asked = (Answered, Arc<dyn Channel>);
+
+/// Our requests that a legacy client has yet to answer.
+#[derive(Default)]
+pub(crate) struct Questions(Mutex<IndexMap<Id, Asked>>);
+
+impl Questions {
+    pub(crate) fn answer(&self, id: &Id, reply: Reply) -> bool {
+        let waiting = self.0.lock().shift_remove(id);
+        waiting.map(|(answered, _)| answered(reply)).is_some()
+    }
+
+    /// Tells the client that the answers are no longer wanted.
+    pub(crate) fn withdraw(&self) {
+        let open = std::mem::take(&mut *self.0.lock());
+        for (id, (_, channel)) in open {
+            let params = ObjectBuilder::default().raw("requestId", id.to_json().raw()).build();
+            let method = "notifications/cancelled".into();
+            channel.send(&Message::Notification { method, params: Some(params) });
+        }
+    }
+}
+
+impl Line {
+    fn capability(&self, name: &str) -> Option<Raw<'_>> {
+        self.capabilities.as_ref()?.raw().get(name).filter(|value| value.is_object())
+    }
+
+    /// Whether a round of input may begin or go on in this request.
+    pub(crate) fn is_interactive(&self) -> bool {
+        self.state.is_some()
+            || self.responses.is_some()
+            || ["elicitation", "sampling", "roots"]
+                .iter()
+                .any(|name| self.capability(name).is_some())
+    }
+
+    /// Why the client may not be sent this request, if it may not.
+    pub(super) fn objection(&self, method: &str, params: Option<Raw<'_>>) -> Option<String> {
+        let has = |key| params.and_then(|params| params.get(key)).filter(|value| !value.is_null());
+        let able =
+            match method {
+                "roots/list" => self.capability("roots").is_some(),
+                "sampling/createMessage" => self.capability("sampling").is_some_and(|sampling| {
+                    has("tools").is_none() || sampling.get("tools").is_some()
+                }),
+                "elicitation/create" => self.capability("elicitation").is_some_and(|modes| {
+                    match has("mode").and_then(Raw::string).as_deref() {
+                        Some("url") => modes.get("url").is_some(),
+                        _ => modes.get("form").is_some() || modes.get("url").is_none(),
+                    }
+                }),
+                _ => false,
+            };
+        (!able)
+            .then(|| format!("the client has not declared that it takes this {}", quoted(method)))
+    }
+
+    fn redacted(&self, json: Json) -> Option<Json> {
+        Some(self.gateway.upgrade()?.snapshot.load().redactor.results.json(json))
+    }
+
+    /// Sends a legacy client a request. `answered` is dropped if no answer will come.
+    fn pose(&self, method: &str, params: Option<Json>, answered: Answered) {
+        let open = &self.questions.0;
+        if let Some(objection) = self.objection(method, params.as_ref().map(Json::raw)) {
+            return answered(Reply::error(-32601, &objection));
+        }
+        let id = Id::Other(serde_json::Value::from(random_name()).into());
+        let oldest = {
+            let mut open = open.lock();
+            open.insert(id.clone(), (answered, self.channel.clone()));
+            (open.len() > MAX_OPEN).then(|| open.shift_remove_index(0))
+        };
+        drop(oldest);
+        let (method, params) =
+            (method.to_owned().into(), params.and_then(|json| self.redacted(json)));
+        if !self.channel.send(&Message::Request { id: id.clone(), method, params }) {
+            self.questions.answer(&id, Reply::error(-32603, "the client has left"));
+        }
+    }
+
+    /// A legacy client's answer to one of a modern server's `inputRequests`.
+    pub(super) async fn question(&self, request: Raw<'_>) -> Result<Json, String> {
+        let (answered, answer) = oneshot::channel();
+        let method = text_of(request, "method").unwrap_or_default();
+        let params = request.get("params").map(Raw::to_json).map(|params| {
+            // Required before 2026-07-28, which dropped it.
+            let needs_id = text_of(params.raw(), "mode").is_some_and(|mode| mode == "url")
+                && params.raw().get("elicitationId").is_none();
+            match needs_id {
+                true => crate::edit::with_text(params.raw(), "elicitationId", &random_name()),
+                false => params,
+            }
+        });
+        self.pose(&method, params, Box::new(|reply| _ = answered.send(reply)));
+        match answer.await {
+            Ok(Reply::Result(result)) => Ok(result),
+            Ok(Reply::Error(error)) => {
+                let why = text_of(error.raw(), "message").unwrap_or_default();
+                Err(format!("that failed: {}", crate::audit::arguments::head(&why, 500)))
+            }
+            Err(_) => Err("the client gave no answer".to_owned()),
+        }
+    }
+}
+
+impl Listener for Line {
+    fn notice(&self, _: &str, method: &'static str, params: Json) {
+        let wanted = match (method, self.log_level) {
+            ("notifications/message", Some(least)) => {
+                let level = text_of(params.raw(), "level").unwrap_or_default();
+                LOG_LEVELS.iter().skip(least).any(|wanted| *wanted == level)
+            }
+            _ => self.era == Era::Legacy,
+        };
+        if wanted && self.channel.has_room() {
+            let params = self.redacted(params);
+            self.channel.send(&Message::Notification { method: method.into(), params });
+        }
+    }
+
+    fn ask(&self, _: &str, question: Question) {
+        let (method, params) = (question.method().to_owned(), question.params().cloned());
+        if self.era == Era::Legacy {
+            self.pose(&method, params, Box::new(|reply| question.answer(reply)));
+        } else {
+            let message =
+                format!("the client cannot be asked for {} in this request", quoted(&method));
+            question.answer(Reply::error(-32601, &message));
+        }
+    }
+}

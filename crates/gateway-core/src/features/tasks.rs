@@ -1,0 +1,109 @@
+//! Tasks. A client gets a sealed id that names the server, the tool and the server's own id, so
+//! that every poll can be routed and authorized with nothing kept here.
+
+use gateway_policy::syntax::quoted;
+use gateway_proxy::Call;
+use gateway_proxy::wire::{Era, Json, ObjectBuilder, Reply};
+use serde::{Deserialize, Serialize};
+
+use super::{relay, required};
+use crate::edit::{text_of, with_text_at};
+use crate::operation::Operation;
+use crate::slot::Slot;
+use crate::{Error, ErrorCode};
+
+pub(crate) const EXTENSION: &str = "io.modelcontextprotocol/tasks";
+const PURPOSE: &str = "task";
+/// Where results of either era name their task.
+const PLACES: [&[&str]; 3] = [
+    &["taskId"],
+    &["task", "taskId"],
+    &["_meta", "io.modelcontextprotocol/related-task", "taskId"],
+];
+
+#[derive(Serialize, Deserialize)]
+struct Ticket {
+    server: String,
+    tool: String,
+    id: String,
+    claim: Option<String>,
+    /// Set for a server that each replica runs for itself.
+    replica: Option<String>,
+}
+
+/// Whether a server may answer this call with a task.
+pub(crate) fn is_welcome(call: &Call) -> bool {
+    let extensions = call.capabilities.as_ref().and_then(|all| all.raw().get("extensions"));
+    call.task.is_some() || extensions.is_some_and(|all| all.get(EXTENSION).is_some())
+}
+
+/// `result` under our id, if it is a new task.
+pub(crate) fn adopted(
+    operation: &Operation<'_>,
+    slot: &Slot,
+    result: &Json,
+    era: Era,
+) -> Option<Json> {
+    let id = match era {
+        Era::Legacy => text_of(result.raw().get("task")?, "taskId")?,
+        Era::Modern => text_of(result.raw(), "resultType")
+            .filter(|kind| kind == "task")
+            .and_then(|_| text_of(result.raw(), "taskId"))?,
+    };
+    let sealer = &operation.gateway.sealer;
+    let is_shared = matches!(slot.launch(), Some(gateway_config::Launch::Remote { .. }));
+    let ticket = Ticket {
+        server: slot.name.clone(),
+        tool: operation.tool.clone()?,
+        id,
+        claim: operation.claim.clone(),
+        replica: (!is_shared || era == Era::Legacy).then(|| sealer.replica.clone()),
+    };
+    let ours = sealer.seal(PURPOSE, operation.caller, &serde_json::to_vec(&ticket).ok()?, None);
+    Some(renamed(result.clone(), &ours))
+}
+
+fn renamed(result: Json, id: &str) -> Json {
+    PLACES
+        .iter()
+        .fold(result, |result, place| with_text_at(result.raw(), place, id).unwrap_or(result))
+}
+
+/// `tasks/get`, and each other method that names a task.
+pub(crate) async fn follow(
+    operation: &mut Operation<'_>,
+    method: &'static str,
+    params: &Json,
+    call: Call,
+) -> Result<Reply, Error> {
+    let ours = required(params.raw(), "taskId")?;
+    let (gateway, snapshot) = (operation.gateway, operation.gateway.snapshot.load_full());
+    let ticket = gateway.sealer.open(PURPOSE, operation.caller, &ours);
+    let ticket: Ticket = ticket.and_then(|json| serde_json::from_slice(&json).ok()).ok_or_else(|| {
+        let message = "The task is unknown, is another caller's, or is from a replica with another \
+                       MRTR_SECRET.";
+        Error::new(ErrorCode::NotFound, message)
+    })?;
+    (operation.claim, operation.tool) = (ticket.claim, Some(ticket.tool.clone()));
+    operation.server = Some(ticket.server.clone());
+    let principal = operation.identify(&snapshot)?;
+    let (slot, _) =
+        crate::call::authorize(&snapshot, principal, &ticket.server, &ticket.tool, operation)?;
+    if ticket.replica.is_some_and(|replica| replica != gateway.sealer.replica) {
+        let message = format!(
+            "The task lives in a connection to {} that another replica of the gateway has, or \
+             that has ended.",
+            quoted(&slot.name)
+        );
+        return Err(Error::new(ErrorCode::NotFound, message));
+    }
+    let mut members = ObjectBuilder::default();
+    members.string("taskId", &ticket.id);
+    if let Some(responses) = params.raw().get("inputResponses") {
+        members.raw("inputResponses", responses);
+    }
+    Ok(match relay(operation, slot, method, members.build(), call).await? {
+        Reply::Result(result) => Reply::Result(renamed(result, &ours)),
+        error => error,
+    })
+}

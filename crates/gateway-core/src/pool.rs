@@ -1,0 +1,213 @@
+//! The processes, or connections, of one server, and which caller gets which.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use gateway_config::{Isolation, Launch, OAuth, ServerEntry, ServerSettings, Settings, Start};
+use gateway_policy::Policy;
+use gateway_policy::syntax::quoted;
+use gateway_proxy::wire::{Json, Revision};
+use gateway_proxy::{Endpoint, Server, Spec, State, Tool};
+use parking_lot::Mutex;
+use serde_json::json;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use crate::caller::{Owner, Person};
+use crate::gateway::Inner;
+use crate::operation::Asker;
+use crate::saved_catalog::SavedTools;
+use crate::{Caller, Error, ErrorCode, login};
+
+/// The most processes of one server under `"isolation": "call"`. Further calls wait their turn.
+const MAX_PROCESSES_PER_CALL: usize = 32;
+/// The most agents or people who have one server running for themselves.
+const MAX_HOLDERS: usize = 1024;
+/// People come and go, so unless the settings say otherwise their connections do too.
+const PERSONAL_IDLE_TIMEOUT: Duration = Duration::from_mins(15);
+
+/// Everything that decides how a server runs. A reload that leaves it equal keeps the process.
+#[derive(PartialEq)]
+pub(crate) struct Recipe {
+    launch: Option<Launch>,
+    pub(crate) oauth: Option<OAuth>,
+    settings: ServerSettings,
+    max_message_bytes: usize,
+}
+
+impl Recipe {
+    pub(crate) fn new(name: &str, entry: Option<&ServerEntry>, all: &Settings, lazy: bool) -> Self {
+        let mut settings = all.server(name);
+        settings.start.get_or_insert(if lazy { Start::Lazy } else { Start::Eager });
+        settings.start_timeout = settings.start_timeout.or(entry.and_then(|e| e.start_timeout));
+        Self {
+            launch: entry.map(|entry| entry.launch.clone()),
+            oauth: entry.and_then(|entry| entry.oauth.clone()),
+            settings,
+            max_message_bytes: all.max_message_bytes,
+        }
+    }
+
+    /// A stand-in for a tool that the server does not list, if such tools may be called.
+    pub(crate) fn unlisted(&self, name: &str) -> Option<Arc<Tool>> {
+        self.settings.unlisted_tools.filter(|allowed| *allowed)?;
+        Tool::parse(Json::from(json!({"name": name})).raw()).map(Arc::new)
+    }
+
+    fn spec(&self, name: &str, endpoint: Endpoint) -> Spec {
+        let settings = &self.settings;
+        let mut spec = Spec::new(name, endpoint);
+        // A team's server has no login of its own to start with.
+        spec.lazy = settings.start == Some(Start::Lazy) || settings.isolation == Isolation::Subject;
+        spec.start_timeout = settings.start_timeout.unwrap_or(spec.start_timeout);
+        spec.idle_timeout = settings.idle_timeout;
+        spec.revision = settings.protocol.as_deref().and_then(Revision::parse);
+        spec.max_message_bytes = self.max_message_bytes;
+        spec.roots = settings.roots.as_ref().map(|uris| {
+            let roots: Vec<_> = uris.iter().map(|uri| json!({"uri": uri})).collect();
+            json!({"roots": roots}).into()
+        });
+        spec
+    }
+}
+
+/// The processes of one server. They end when the last call that uses them has finished.
+pub(crate) struct Pool {
+    pub(crate) recipe: Recipe,
+    /// Holds the list of tools and, unless the server is isolated, takes every call.
+    pub(crate) main: Arc<Server>,
+    own: Mutex<HashMap<Holder, Arc<Server>>>,
+    per_call: Arc<Semaphore>,
+    pub(crate) saved: Option<SavedTools>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Holder {
+    Agent(Owner),
+    Person(Person),
+}
+
+/// The use of a process for one call.
+pub(crate) struct Lease {
+    pub(crate) server: Arc<Server>,
+    _turn: Option<OwnedSemaphorePermit>,
+}
+
+impl Pool {
+    pub(crate) fn start(
+        name: &str,
+        endpoint: Endpoint,
+        recipe: Recipe,
+        saved: Option<SavedTools>,
+        gateway: &Inner,
+    ) -> Self {
+        let endpoint = login::equip(gateway, endpoint, &recipe, None);
+        let main = Arc::new(gateway.fleet.start(recipe.spec(name, endpoint)));
+        if let Some(tools) = saved.as_ref().and_then(SavedTools::load) {
+            main.assume_tools(tools);
+        }
+        let per_call = Arc::new(Semaphore::new(MAX_PROCESSES_PER_CALL));
+        Self { recipe, main, own: Mutex::default(), per_call, saved }
+    }
+
+    /// Under isolation the main process may never run, and its known tools would grow stale.
+    pub(crate) fn learn_from(&self, server: &Arc<Server>) {
+        if !Arc::ptr_eq(server, &self.main)
+            && let Some(tools) = server.known_tools()
+        {
+            self.main.assume_tools(tools);
+        }
+    }
+
+    /// The person who has this server to themselves when `caller` calls. A caller that came with
+    /// no token is the gateway's owner, and has the main process.
+    pub(crate) fn person(&self, caller: &Caller) -> Result<Option<Person>, Error> {
+        match caller.person() {
+            _ if self.recipe.settings.isolation != Isolation::Subject => Ok(None),
+            None if caller.is_scoped() => {
+                let message = format!(
+                    "The server {} is separate for each person, and this token names none. Ask \
+                     the user for a token with a subject.",
+                    quoted(&self.main.spec().name)
+                );
+                Err(Error::new(ErrorCode::LoginRequired, message))
+            }
+            person => Ok(person),
+        }
+    }
+
+    /// The process that may be asked for the server's tools on this caller's behalf.
+    pub(crate) fn lister(&self, asker: Asker<'_>) -> Result<Arc<Server>, Error> {
+        match self.person(asker.caller)? {
+            Some(person) => self.process_of(asker.gateway, Holder::Person(person)),
+            None => Ok(self.main.clone()),
+        }
+    }
+
+    /// The process that `owner` has to itself as an agent, if it has one yet.
+    pub(crate) fn agents_process(&self, owner: impl FnOnce() -> Owner) -> Option<Arc<Server>> {
+        let isolated = self.recipe.settings.isolation == Isolation::Agent;
+        isolated.then(|| self.own.lock().get(&Holder::Agent(owner().agents())).cloned())?
+    }
+
+    /// The process that outlasts one of this caller's requests.
+    pub(crate) fn lasting(
+        &self,
+        asker: Asker<'_>,
+        owner: impl FnOnce() -> Owner,
+    ) -> Result<Arc<Server>, Error> {
+        match self.recipe.settings.isolation {
+            Isolation::Agent => self.process_of(asker.gateway, Holder::Agent(owner().agents())),
+            _ => self.lister(asker),
+        }
+    }
+
+    pub(crate) async fn lease(
+        &self,
+        asker: Asker<'_>,
+        owner: impl FnOnce() -> Owner,
+    ) -> Result<Lease, Error> {
+        if self.recipe.settings.isolation != Isolation::Call {
+            return Ok(Lease { server: self.lasting(asker, owner)?, _turn: None });
+        }
+        let turn = self.per_call.clone().acquire_owned().await.ok();
+        let server = Arc::new(asker.gateway.fleet.start(self.main.spec().clone()));
+        Ok(Lease { server, _turn: turn })
+    }
+
+    fn process_of(&self, gateway: &Inner, holder: Holder) -> Result<Arc<Server>, Error> {
+        let mut own = self.own.lock();
+        if let Some(server) = own.get(&holder) {
+            return Ok(server.clone());
+        }
+        if own.len() >= MAX_HOLDERS {
+            let is_running = |state| matches!(state, State::Starting | State::Ready(_));
+            own.retain(|_, server| Arc::strong_count(server) > 1 || is_running(server.state()));
+        }
+        let mut spec = self.main.spec().clone();
+        if own.len() >= MAX_HOLDERS {
+            let name = quoted(&spec.name);
+            let message = format!(
+                "The server {name} is running for {MAX_HOLDERS} callers already. Try again later."
+            );
+            return Err(Error::new(ErrorCode::RateLimited, message));
+        }
+        if let Holder::Person(person) = &holder {
+            spec.endpoint = login::equip(gateway, spec.endpoint, &self.recipe, Some(person));
+            spec.idle_timeout.get_or_insert(PERSONAL_IDLE_TIMEOUT);
+        }
+        Ok(own.entry(holder).or_insert(Arc::new(gateway.fleet.start(spec))).clone())
+    }
+
+    /// Ends the processes of agents that `policy` does not have.
+    pub(crate) fn keep_agents(&self, policy: &Policy) {
+        self.own.lock().retain(|holder, _| match holder {
+            Holder::Agent(owner) => policy.identify(owner.identity()).is_ok(),
+            Holder::Person(_) => true,
+        });
+    }
+
+    pub(crate) fn roots_changed(&self) {
+        self.own.lock().values().chain([&self.main]).for_each(|server| server.roots_changed());
+    }
+}

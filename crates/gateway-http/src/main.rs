@@ -1,0 +1,49 @@
+//! `gateway-http`: serves MCP over Streamable HTTP.
+
+use std::io::{self, Write as _};
+use std::process::ExitCode;
+
+use clap::Parser;
+use gateway_core::Environment;
+use gateway_http::process::{self, Address};
+use gateway_process::{Flags, Log, Setup};
+
+const AFTER_HELP: &str = "\
+Examples:
+  DEV_MODE=1 gateway-http       Try it on this machine, with the token dev-token-1
+  OAUTH_ISSUER=https://login.example.com GATEWAY_PUBLIC_URL=https://mcp.example.com \\
+    gateway-http --host 0.0.0.0
+
+Variables, also read from ./.env:
+  GATEWAY_MCP_CONFIG, GATEWAY_RULES, GATEWAY_SETTINGS   The three files
+  GATEWAY_PUBLIC_URL   Where clients reach it, behind a proxy
+  OAUTH_ISSUER         Accept this issuer's access tokens
+  OAUTH_AUDIENCE       What their `aud` must be [default: the public URL, with or without /mcp]
+  OAUTH_SCOPES         What clients are told to ask for
+  MRTR_SECRET          The same 32 or more characters on every replica
+  DEV_MODE             1: accept dev-token-1 for everything, on loopback only
+  GATEWAY_AUDIT_LOG, GATEWAY_STATE_DIR, GATEWAY_DEFAULT_AGENT, GATEWAY_DEBUG";
+
+/// One MCP server in front of all your others, over HTTP, with rules for each agent.
+#[derive(Debug, Parser)]
+#[command(name = "gateway-http", version, after_help = AFTER_HELP)]
+struct Args {
+    #[command(flatten)]
+    address: Address,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+fn main() -> ExitCode {
+    let Err(error) = run(&Args::parse()) else { return ExitCode::SUCCESS };
+    let _ = writeln!(io::stderr(), "{error:#}");
+    ExitCode::FAILURE
+}
+
+fn run(args: &Args) -> anyhow::Result<()> {
+    let setup = Setup::new(&args.flags, Environment::from_process().with_env_file(".env")?);
+    let log = Log::install(true, setup.debug);
+    let outcome = process::run("gateway-http", &setup, &args.address, &log);
+    log.finish();
+    outcome
+}
