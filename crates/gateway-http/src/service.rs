@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::{fmt, io};
 
 use axum::extract::{FromRequestParts as _, Path, Request, State};
+use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::response::Response;
 use axum::routing::{any, delete, get};
@@ -13,6 +14,7 @@ use gateway_core::{Caller, Gateway};
 use tokio::net::TcpListener;
 use tokio::sync::{Semaphore, watch};
 
+use crate::answer::Refusal;
 use crate::auth::{self, Auth, METADATA, Verifier};
 use crate::mcp::{self, Budget, MAX_DETACHED, Sessions};
 use crate::metrics::{Metrics, Traffic};
@@ -113,7 +115,10 @@ impl Service {
             auth.has_real_tokens(&gateway.settings()),
             auth.dev_mode,
         )?;
-        server::serve(&self.shared, &self.router, listener, stop).await;
+        let lost = || async {
+            Refusal::new(StatusCode::NOT_FOUND, "MCP is at /mcp, over Streamable HTTP.")
+        };
+        server::serve(&self.shared, &self.router().fallback(lost), listener, stop).await;
         Ok(())
     }
 

@@ -104,8 +104,9 @@ fn every_example_does_what_its_page_says() {
 
 #[test]
 fn every_link_within_the_repository_leads_somewhere() {
-    let anchor =
-        |heading: &str| heading.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-");
+    let anchor = |heading: &str| {
+        heading.trim_start_matches(['#', ' ']).to_lowercase().replace(',', "").replace(' ', "-")
+    };
     for (path, page) in pages() {
         let links = page.split("](").skip(1).map(|rest| rest.split(')').next().unwrap());
         for link in links.filter(|link| !link.contains("://")) {

@@ -3,6 +3,7 @@
 mod calls;
 mod features;
 mod host;
+mod interface;
 mod lifecycle;
 mod method;
 mod notify;
@@ -17,7 +18,6 @@ use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Duration;
 
 use gateway_policy::syntax::quoted;
 use gateway_proxy::Call;
@@ -25,6 +25,7 @@ use gateway_proxy::wire::{Era, Id, Json, Message, Outbox, Raw, Reply};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
+pub use self::interface::{Answer, Channel, ServeOptions};
 use self::method::{Local, Method, Work};
 use self::request::Request;
 use self::running::Running;
@@ -32,58 +33,8 @@ use crate::dialogue::{Line, Questions};
 use crate::features::updates::Subscription;
 use crate::gateway::Inner;
 use crate::operation::Operation;
-use crate::{Caller, Error};
 
 const METHOD_NOT_FOUND: i64 = -32601;
-
-/// How one client is served.
-#[derive(Debug, Clone, Default)]
-#[non_exhaustive]
-pub struct ServeOptions {
-    /// Who the client is.
-    pub caller: Caller,
-    /// Show this server alone, under its own names, whatever the `surface` setting says.
-    pub server: Option<String>,
-    /// Offer `get_gateway_status`.
-    pub debug: bool,
-    /// How long the client may keep a list. With this, lists carry `_meta.catalogVersion` too.
-    pub list_ttl: Option<Duration>,
-}
-
-/// The way to a client for what is not an answer: progress, logs, events and servers' requests.
-pub trait Channel: Send + Sync + 'static {
-    /// Queues a message, without waiting. Returns false if it will never be delivered.
-    fn send(&self, message: &Message) -> bool;
-
-    /// Whether the client is keeping up. While it is not, progress and logs are dropped.
-    fn has_room(&self) -> bool;
-}
-
-impl Channel for Outbox {
-    fn send(&self, message: &Message) -> bool {
-        Self::send(self, message)
-    }
-
-    fn has_room(&self) -> bool {
-        Self::has_room(self)
-    }
-}
-
-/// What a request came to.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct Answer {
-    /// What to send.
-    pub reply: Reply,
-    /// The gateway's own refusal or failure, if that is what the reply says.
-    pub refusal: Option<Error>,
-}
-
-impl From<Reply> for Answer {
-    fn from(reply: Reply) -> Self {
-        Self { reply, refusal: None }
-    }
-}
 
 /// One client, for a transport of your own. Clones share it. A 2026-07-28 request needs nothing
 /// from an earlier one, so each can have a session to itself.

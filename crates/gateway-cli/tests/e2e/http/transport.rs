@@ -109,6 +109,7 @@ fn a_proper_client_gets_the_specifications_strict_answers() {
         );
     }
     service.get("/mcp").is(405);
+    assert_contains(service.get("/sse").is(404).text(), &["MCP is at /mcp"]);
 }
 
 #[test]
