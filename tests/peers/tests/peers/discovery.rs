@@ -34,7 +34,10 @@ pub(crate) fn discovery_surface(client: Client) {
     let servers = payload(&answers.next().unwrap());
     assert_eq!(names(servers.as_array().unwrap()), Server::ALL.map(Server::name));
     for server in Server::ALL {
-        assert_same_tools(&tools_in(&answers.next().unwrap()), &server.baseline(FAITHFUL).tools);
+        let mut tools = tools_in(&answers.next().unwrap());
+        // The Inspector offers roots, and server-everything then lists this too.
+        tools.retain(|tool| client.0 != Program::Inspector || tool["name"] != "get-roots-list");
+        assert_same_tools(&tools, &server.baseline(FAITHFUL).tools);
         let direct = server.baseline(client);
         let executed: Vec<_> = answers.by_ref().take(direct.answers.len()).collect();
         assert_same_answers(&executed, &Vec::from_iter(direct.answers.iter().map(as_executed)));
