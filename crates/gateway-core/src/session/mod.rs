@@ -21,7 +21,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use gateway_policy::syntax::quoted;
 use gateway_proxy::Call;
-use gateway_proxy::wire::{Era, Id, Json, Message, Outbox, Raw, Reply};
+use gateway_proxy::wire::{Era, Id, Json, Message, Outbox, Reply};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
@@ -142,7 +142,12 @@ impl Session {
 
     /// The `Mcp-Param-*` headers of a call to the tool that is listed as `name`: see
     /// [`Tool::param_headers`](crate::Tool::param_headers).
-    pub fn param_headers(&self, name: &str, arguments: Raw<'_>) -> Vec<(String, Option<String>)> {
+    #[cfg(feature = "http")]
+    pub fn param_headers(
+        &self,
+        name: &str,
+        arguments: gateway_proxy::wire::Raw<'_>,
+    ) -> Vec<(String, Option<String>)> {
         self.0.listed_tool(name).map(|tool| tool.param_headers(arguments)).unwrap_or_default()
     }
 

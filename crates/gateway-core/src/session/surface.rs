@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use futures_util::future::join_all;
-use gateway_proxy::Tool;
 use gateway_proxy::wire::{Era, Json, ObjectBuilder, Reply};
 
 use super::calls::MAX_IN_FLIGHT;
@@ -90,7 +89,8 @@ impl State {
     }
 
     /// The server's tool that `name` stands for, if it is known and the client may use it.
-    pub(super) fn listed_tool(&self, name: &str) -> Option<Arc<Tool>> {
+    #[cfg(feature = "http")]
+    pub(super) fn listed_tool(&self, name: &str) -> Option<Arc<gateway_proxy::Tool>> {
         let snapshot = self.gateway.snapshot.load();
         if self.view(&snapshot).own_tool(name).is_some() {
             return None;

@@ -13,6 +13,10 @@ pub(crate) struct Context<'a> {
     pub(crate) revision: Revision,
     /// Set for what is sent for a caller.
     pub(crate) call: Option<&'a Call>,
+    #[cfg_attr(
+        not(feature = "http"),
+        expect(dead_code, reason = "only HTTP repeats it in headers")
+    )]
     pub(crate) tool: Option<&'a Tool>,
 }
 
