@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::builder::NonEmptyStringValueParser;
-use clap::{Parser, Subcommand};
+use clap::{Parser, Subcommand, value_parser};
 use gateway_process::Flags;
 
 const AFTER_HELP: &str = "\
@@ -71,6 +71,8 @@ pub(crate) enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Show or shift how callers are divided among the versions of a tool
+    Canary(CanaryArgs),
     /// Log in to a server that needs OAuth
     Login {
         #[command(flatten)]
@@ -94,6 +96,7 @@ impl Command {
             | Self::Tools { json, .. }
             | Self::Call(CallArgs { json, .. })
             | Self::Search(SearchArgs { json, .. })
+            | Self::Canary(CanaryArgs { json, .. })
             | Self::Tokens { json } => *json,
             Self::Login { .. } | Self::Logout(_) | Self::Bridge(_) | Self::Demo => false,
         }
@@ -134,6 +137,60 @@ pub(crate) struct SearchArgs {
     /// Print JSON
     #[arg(long)]
     pub(crate) json: bool,
+}
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct CanaryArgs {
+    #[command(subcommand)]
+    pub(crate) command: Option<CanaryCommand>,
+    /// Print JSON
+    #[arg(long, global = true)]
+    pub(crate) json: bool,
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum CanaryCommand {
+    /// Show each tool's versions and their weights
+    List,
+    /// Put another tool behind this one's name
+    Register {
+        #[command(flatten)]
+        of: Named,
+        /// A name for the new version
+        version: String,
+        /// The server that runs it [default: the same]
+        #[arg(long, value_name = "NAME", required_unless_present = "to_tool")]
+        to_server: Option<String>,
+        /// Its name there [default: the same]
+        #[arg(long, value_name = "NAME")]
+        to_tool: Option<String>,
+        /// The percentage of callers that it gets
+        #[arg(long, value_name = "N", default_value_t = 0, value_parser = value_parser!(u8).range(..=100))]
+        weight: u8,
+    },
+    /// Give a version more callers; with all of them it becomes the stable one
+    Promote {
+        #[command(flatten)]
+        of: Named,
+        /// The version's name
+        version: String,
+        /// The percentage of callers that it gets
+        #[arg(long, value_name = "N", default_value_t = 100, value_parser = value_parser!(u8).range(..=100))]
+        weight: u8,
+    },
+    /// End the trials of a tool or, if there is none, undo its last promotion
+    Rollback(Named),
+    /// Forget every change to a tool's versions, so that the settings decide again
+    Reset(Named),
+}
+
+/// A tool as its callers name it.
+#[derive(Debug, clap::Args)]
+pub(crate) struct Named {
+    /// The server that callers name
+    pub(crate) server: String,
+    /// The tool that callers name
+    pub(crate) tool: String,
 }
 
 #[derive(Debug, clap::Args)]

@@ -40,8 +40,10 @@ pub use locate::{ConfigFile, FileKind};
 pub use secrets::{Secret, is_secret_name};
 pub use servers::{Launch, OAuth, ServerEntry, ServerFile, ToolFilter};
 pub use settings::{
-    AuditSettings, AuthSettings, Fusion, HttpSettings, Isolation, Model, SearchSettings,
-    ServerSettings, Settings, Start, StaticToken, Surface, ToolSettings,
+    AuditSettings, AuthSettings, AutoRollback, BreakerSettings, CacheRoom, CacheScope,
+    CacheSettings, Canary, Fusion, HttpSettings, Isolation, Model, Per, Quota, RetrySettings,
+    SearchSettings, ServerSettings, Settings, Start, StaticToken, StoreSettings, Surface,
+    ToolSettings, ToolVersion,
 };
 pub use source::{Source, load_rules};
 pub use watch::Watcher;

@@ -3,19 +3,28 @@
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use gateway_config::{FileKind, Secret};
 use gateway_proxy::{Endpoint, Fleet, Offer};
+use gateway_resilience::{Cache, Limiter, Store};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
+use crate::audit::stream::AuditStream;
+use crate::canary::Router;
 use crate::dialogue::open_offer;
+use crate::folder_store::FolderStore;
 use crate::gateway::Inner;
 use crate::reload::Loader;
 use crate::seal::Sealer;
 use crate::search::Search;
 use crate::shorten::Pages;
 use crate::{AuditSink, Configuration, Gateway, launch};
+
+/// How often routing is read from a store, and from the state folder, for which a laptop pays.
+const STORE_PERIOD: Duration = Duration::from_millis(250);
+const FOLDER_PERIOD: Duration = Duration::from_secs(1);
 
 /// The choices that are fixed for the life of a [`Gateway`].
 #[must_use]
@@ -27,6 +36,7 @@ pub struct Builder {
     sealing_key: Option<Vec<u8>>,
     #[cfg(feature = "http")]
     logins: crate::login::Choices,
+    store: Option<Arc<dyn Store>>,
     sole_client: bool,
     state_dir: Option<PathBuf>,
     lazy: bool,
@@ -44,6 +54,7 @@ impl Builder {
             sealing_key: None,
             #[cfg(feature = "http")]
             logins: Default::default(),
+            store: None,
             sole_client: false,
             state_dir: None,
             lazy: false,
@@ -70,10 +81,17 @@ impl Builder {
         self
     }
 
-    /// The folder in which the catalog, logins, the sealing key and a sentence model's vectors are
-    /// kept between runs. Without this nothing is.
+    /// The folder in which the catalog, logins, the sealing key, canary routing and a sentence
+    /// model's vectors are kept between runs. Without this nothing is.
     pub fn state_dir(mut self, folder: impl Into<PathBuf>) -> Self {
         self.state_dir = Some(folder.into());
+        self
+    }
+
+    /// Makes this gateway one of several replicas. Those with the same store share quotas, cached
+    /// results, canary routing and the pages of long results, and add their audit records to it.
+    pub fn store(mut self, store: Arc<dyn Store>) -> Self {
+        self.store = Some(store);
         self
     }
 
@@ -147,7 +165,7 @@ impl Builder {
     ///
     /// # Panics
     /// Outside a Tokio runtime.
-    pub fn start(self) -> Gateway {
+    pub fn start(mut self) -> Gateway {
         let search = Search::new(self.state_dir.as_deref());
         let saves = self.state_dir.is_some();
         let secret =
@@ -159,9 +177,18 @@ impl Builder {
             .finish(self.state_dir.as_deref(), self.configuration.path(FileKind::Servers));
         let fleet = Fleet::default();
         fleet.offer((!self.sole_client).then(|| Offer::new(open_offer())));
+        let state_dir = self.state_dir.as_deref().filter(|_| self.store.is_none());
+        let folder = state_dir.map(|state_dir| Arc::new(FolderStore::new(state_dir)));
+        let on_disk = folder.clone().map(|folder| (folder as Arc<dyn Store>, FOLDER_PERIOD));
+        let router = Router::new(self.store.clone().map(|store| (store, STORE_PERIOD)).or(on_disk));
+        let records = self.configuration.settings().store.audit_records;
+        let audit_stream = self.store.clone().filter(|_| records > 0);
+        let audit_stream = audit_stream.map(|store| Arc::new(AuditStream::new(store, records)));
+        self.audit.extend(audit_stream.clone().map(|stream| Box::new(stream) as _));
         let loader =
             Loader::new(self.configuration, self.mounted, self.lazy, self.state_dir, secret);
-        let inner = Arc::new(Inner {
+        let inner = Arc::new_cyclic(|itself| Inner {
+            itself: itself.clone(),
             snapshot: Default::default(),
             loader: Mutex::new(loader),
             reloads: watch::Sender::new(()),
@@ -177,8 +204,20 @@ impl Builder {
             metrics: Default::default(),
             search,
             pages: (!self.whole_results).then(Pages::default),
+            limiter: Limiter::new(self.store.clone()),
+            // The settings give it its room.
+            cache: Cache::new(0, 0, self.store.clone()),
+            store: self.store,
+            folder,
+            audit_stream,
+            router,
+            chores: Default::default(),
         });
         inner.loader.lock().publish(&inner);
+        inner.chores.lock().spawn(Router::follow(Arc::downgrade(&inner)));
+        if let Some(stream) = inner.audit_stream.clone() {
+            inner.chores.lock().spawn(stream.keep_sending());
+        }
         if saves {
             inner.after_changes(|gateway| async move { gateway.save_catalog().await });
         }

@@ -4,6 +4,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use gateway_policy::Identity;
+use gateway_resilience::Key;
 
 /// The identity behind a request. The default names nobody, which leaves it to the fallback chain.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
@@ -111,6 +112,16 @@ impl Caller {
             caller: self.clone().with(|parts| (parts.claim, parts.scopes) = (None, None)),
             agent,
         }
+    }
+
+    /// Names this caller acting as `agent`, the same in every process.
+    pub(crate) fn key(&self, agent: &str) -> Key {
+        let Parts { bound, subject, tenant, unrestricted, .. } = &*self.0;
+        let names = [tenant, subject, bound];
+        let [one, two, three] = names.map(|name| u8::from(name.is_some()));
+        let names = names.map(|name| name.as_deref().unwrap_or_default().as_bytes());
+        let flags = [one, two, three, u8::from(*unrestricted)];
+        Key::of(names.into_iter().chain([agent.as_bytes(), &flags]))
     }
 
     /// What ties a sealed value to this caller, the same in every process.

@@ -6,8 +6,8 @@ use std::sync::{Arc, Weak};
 use futures_util::future::join_all;
 use gateway_proxy::wire::{Era, Json};
 use gateway_proxy::{State, Tool, ToolList};
+use gateway_resilience::Key;
 use parking_lot::Mutex;
-use sha2::{Digest as _, Sha256};
 
 use crate::caller::Principal;
 use crate::catalog::{MANY_SERVERS_PATIENCE, allowed};
@@ -30,7 +30,7 @@ pub struct Catalog {
 }
 
 impl Catalog {
-    /// A hash of [`tools`](Self::tools), and of the caller's `tools/list`.
+    /// A hash of [`tools`](Self::tools), of their routing, and of the caller's `tools/list`.
     pub fn version(&self) -> &str {
         &self.version
     }
@@ -77,7 +77,15 @@ impl Catalogs {
         }
         let tools = Json::array(entries.iter().map(Json::raw));
         let view = View { snapshot, surface: Surface::of(&snapshot.settings), debug: false };
-        let version = version_of(&[&tools, &view.listing(Some(principal), Era::Modern)]);
+        let listing = view.listing(Some(principal), Era::Modern);
+        let routes = snapshot.routes.iter().filter(|route| {
+            snapshot
+                .servers
+                .get(&route.server)
+                .is_some_and(|slot| slot.permits(principal, &route.tool))
+        });
+        let lists = [&tools, &listing].map(|list| list.as_str().as_bytes());
+        let version = version_of(lists.into_iter().chain(routes.map(|it| it.fingerprint.as_ref())));
         kept.bytes += tools.as_str().len();
         let catalog = Catalog { version, tools };
         kept.by_audience.insert(audience, catalog.clone());
@@ -85,9 +93,8 @@ impl Catalogs {
     }
 }
 
-pub(crate) fn version_of(lists: &[&Json]) -> Arc<str> {
-    let hash = lists.iter().fold(Sha256::new(), |hash, list| hash.chain_update(list.as_str()));
-    hash.finalize().iter().take(16).map(|byte| format!("{byte:02x}")).collect::<String>().into()
+pub(crate) fn version_of<'p>(parts: impl IntoIterator<Item = &'p [u8]>) -> Arc<str> {
+    format!("{:.32}", Key::of(parts).to_string()).into()
 }
 
 fn entry(snapshot: &Snapshot, slot: &Slot, tool: &Arc<Tool>) -> Option<Json> {
@@ -107,7 +114,7 @@ pub(crate) async fn read(operation: &mut Operation<'_>) -> Result<Catalog, Error
     let asker = operation.asker();
     let snapshot = asker.gateway.snapshot.load_full();
     learn(asker, &snapshot, operation.identify(&snapshot)?).await;
-    let snapshot = asker.gateway.snapshot.load_full();
+    let snapshot = asker.gateway.routed_snapshot().await;
     Ok(asker.gateway.catalogs.of(&snapshot, asker.caller, operation.identify(&snapshot)?))
 }
 

@@ -10,6 +10,7 @@ use gateway_config::{
     load_rules,
 };
 use gateway_policy::Policy;
+use gateway_resilience::Key;
 
 use crate::launch;
 
@@ -134,6 +135,13 @@ impl Configuration {
         crate::search::options(&self.settings().search)
     }
 
+    /// Short, since the files may hold secrets and this is shown to anyone.
+    pub(crate) fn hash(&self) -> String {
+        let digests = [&self.servers.digest, &self.rules.digest, &self.settings.digest];
+        let all = Key::of(digests.map(|digest| digest.as_ref().map_or(&[][..], Key::as_ref)));
+        format!("{:.12}", all.to_string())
+    }
+
     pub(crate) fn files(&self) -> impl Iterator<Item = &ConfigFile> {
         [&self.servers.file, &self.rules.file, &self.settings.file].into_iter().flatten()
     }
@@ -181,6 +189,8 @@ pub(crate) struct Part<T> {
     last_read: Option<Read>,
     pub(crate) value: Arc<T>,
     loaded: bool,
+    /// Of the text in force, if there is one.
+    digest: Option<Key>,
     pub(crate) history: History,
 }
 
@@ -207,10 +217,11 @@ impl<T: Parse> Part<T> {
             Ok(None) => Ok(T::default()),
             Err(unreadable) => Err(unreadable.clone()),
         };
+        let digest = read.iter().flatten().next().map(|source| Key::of([source.text()]));
         self.last_read = Some(read);
         self.history.last_error = parsed.as_ref().err().cloned();
         if let Ok(value) = parsed {
-            (self.value, self.loaded) = (Arc::new(value), true);
+            (self.value, self.loaded, self.digest) = (Arc::new(value), true, digest);
         }
     }
 

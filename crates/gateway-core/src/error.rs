@@ -1,12 +1,15 @@
 //! Every refusal and failure that the gateway raises, and how a client sees it.
 
 use std::fmt;
+use std::time::Duration;
 
 use crate::InvalidConfiguration;
 use gateway_policy::syntax::quoted;
 use gateway_policy::{Decision, IdentityError};
 use gateway_proxy::Failure;
 use gateway_proxy::wire::{Json, ObjectBuilder, Reply};
+
+const RETRY_AFTER: &str = "retryAfterMs";
 
 /// What kind of thing went wrong.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -36,7 +39,7 @@ pub enum ErrorCode {
     ContinuationNotFound,
     /// There is no such prompt, resource or task.
     NotFound,
-    /// The caller has too much in flight.
+    /// A quota is used up, or the caller has too much in flight.
     RateLimited,
     /// The server is not configured, cannot start, or went away.
     ServerUnavailable,
@@ -50,6 +53,12 @@ pub enum ErrorCode {
     ConfigInvalid,
     /// The server asked for input that the client could not give.
     InputUnavailable,
+    /// The store that replicas share is away, and this cannot be done without it.
+    StoreUnavailable,
+    /// The tool has kept failing, and is not called for a while.
+    CircuitOpen,
+    /// The tool has as many calls in flight as it may.
+    BulkheadFull,
 }
 
 impl ErrorCode {
@@ -84,6 +93,9 @@ impl ErrorCode {
             Self::InvalidResult => ("INVALID_RESULT", 41004),
             Self::ConfigInvalid => ("CONFIG_INVALID", 41005),
             Self::InputUnavailable => ("INPUT_UNAVAILABLE", 41006),
+            Self::StoreUnavailable => ("STORE_UNAVAILABLE", 41007),
+            Self::CircuitOpen => ("CIRCUIT_OPEN", 43001),
+            Self::BulkheadFull => ("BULKHEAD_FULL", 43002),
         }
     }
 
@@ -131,6 +143,18 @@ impl Error {
     /// Adds the members of the object `details` to what a client reads.
     pub(crate) fn with_details(self, details: Json) -> Self {
         Self { details: Some(details), ..self }
+    }
+
+    pub(crate) fn retrying_after(self, wait: Duration) -> Self {
+        let milliseconds = wait.as_nanos().div_ceil(1_000_000) as u64;
+        self.with_details(ObjectBuilder::default().value(RETRY_AFTER, milliseconds).build())
+    }
+
+    /// `consequence` is a sentence.
+    pub(crate) fn store_away(consequence: &str) -> Self {
+        let message =
+            format!("The gateway's shared store is away. {consequence} Try again shortly.");
+        Self::new(ErrorCode::StoreUnavailable, message).retrying_after(Duration::from_secs(1))
     }
 
     /// `subject` is what was refused, such as "the server `db`".
@@ -184,8 +208,14 @@ impl Error {
         self.rule.as_deref()
     }
 
+    /// When the same call is next worth trying, if that is known.
+    pub fn retry_after(&self) -> Option<Duration> {
+        let milliseconds = self.details.as_ref()?.raw().get(RETRY_AFTER)?.integer()?;
+        milliseconds.try_into().ok().map(Duration::from_millis)
+    }
+
     /// An object with what helps to correct the call: `suggestions`, `inputSchema`, `scopes`,
-    /// `loginUrl` or `command`.
+    /// `loginUrl`, `command` or `retryAfterMs`.
     pub fn details(&self) -> Option<&Json> {
         self.details.as_ref()
     }

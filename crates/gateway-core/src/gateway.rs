@@ -1,7 +1,8 @@
 //! The gateway as a library.
 
 use std::borrow::Cow;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
 use std::{fmt, io};
 
 use arc_swap::ArcSwap;
@@ -9,14 +10,19 @@ use gateway_config::Settings;
 use gateway_policy::Policy;
 use gateway_proxy::wire::Json;
 use gateway_proxy::{Call, Fleet, State, Tool};
+use gateway_resilience::{Cache, Limiter, Store};
 use gateway_retrieval::Embedder;
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::watch;
+use tokio::task::JoinSet;
 
-use crate::call::{Target, Terms, call_tool};
+use crate::audit::stream::AuditStream;
+use crate::call::{KeptResult, Target, Terms, call_tool};
 use crate::caller_catalog::{self, Catalog, Catalogs};
+use crate::canary::Router;
 use crate::dialogue::Parking;
+use crate::folder_store::FolderStore;
 use crate::metrics::Metrics;
 use crate::operation::Operation;
 use crate::reload::Loader;
@@ -25,9 +31,12 @@ use crate::search::{self, Search};
 use crate::shorten::{self, Pages};
 use crate::snapshot::Snapshot;
 use crate::{
-    AuditSink, Builder, Caller, Configuration, ContextCost, Error, ErrorCode, Found, Query,
+    AuditSink, Builder, Caller, Configuration, ContextCost, Error, ErrorCode, Found, Health, Query,
     ServeOptions, ServerInfo, Session, Status, ToolReply, catalog, session,
 };
+
+/// How long the last audit records may take to reach the store.
+const LAST_RECORDS: Duration = Duration::from_secs(2);
 
 /// Many servers behind one set of rules. Clones share everything; when the last is dropped, the
 /// servers are ended.
@@ -35,6 +44,7 @@ use crate::{
 pub struct Gateway(pub(crate) Arc<Inner>);
 
 pub(crate) struct Inner {
+    pub(crate) itself: Weak<Self>,
     pub(crate) snapshot: ArcSwap<Snapshot>,
     pub(crate) loader: Mutex<Loader>,
     /// Marks each reload that changed something.
@@ -52,6 +62,16 @@ pub(crate) struct Inner {
     pub(crate) search: Search,
     /// `None` if results are never shortened.
     pub(crate) pages: Option<Pages>,
+    /// What replicas share.
+    pub(crate) store: Option<Arc<dyn Store>>,
+    /// Without that, what the processes of one machine share.
+    pub(crate) folder: Option<Arc<FolderStore>>,
+    pub(crate) audit_stream: Option<Arc<AuditStream>>,
+    pub(crate) limiter: Limiter,
+    pub(crate) cache: Cache<KeptResult>,
+    pub(crate) router: Router,
+    /// They end with the gateway.
+    pub(crate) chores: Mutex<JoinSet<()>>,
 }
 
 impl Inner {
@@ -145,7 +165,7 @@ impl Gateway {
     /// ends the page before, which must have gone to the same caller.
     pub async fn read_result(&self, caller: &Caller, token: &str) -> Result<ToolReply, Error> {
         let mut operation = Operation::new(&self.0, "read_result", caller);
-        let page = shorten::read_on(&mut operation, token).and_then(ToolReply::own);
+        let page = shorten::read_on(&mut operation, token).await.and_then(ToolReply::own);
         self.finish(operation, page)
     }
 
@@ -224,6 +244,11 @@ impl Gateway {
         Status::of(&self.0)
     }
 
+    /// The state of the breakers, the cache and the shared store. No rules apply to it.
+    pub fn health(&self) -> Health {
+        Health::of(&self.0)
+    }
+
     /// `text` without the secrets of the server file.
     ///
     /// What servers write to stderr is logged through `tracing` as it is, so a program that shows
@@ -233,10 +258,14 @@ impl Gateway {
     }
 
     /// Ends every server, and waits until its processes are gone: about three seconds at most.
+    /// The last audit records then get two more to reach the store.
     pub async fn shutdown(&self) {
         self.0.parking.clear();
         tokio::join!(self.0.fleet.shutdown(), self.0.save_catalog());
         self.0.flush_audit();
+        if let Some(stream) = &self.0.audit_stream {
+            let _ = tokio::time::timeout(LAST_RECORDS, stream.send_all()).await;
+        }
     }
 }
 

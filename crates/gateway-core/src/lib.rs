@@ -2,7 +2,8 @@
 //!
 //! A [`Configuration`] holds the three files. A [`Gateway`] runs their servers, and answers either
 //! a Rust caller or, through [`Gateway::serve`], an MCP client on any byte stream. Both take the
-//! same path: identify, authorize, dispatch, redact, shorten, audit.
+//! same path: identify, authorize, charge quotas, look in the cache, dispatch behind a breaker,
+//! redact, shorten, audit.
 //!
 //! ```
 //! # #[cfg(not(feature = "repo"))] fn main() {}
@@ -37,6 +38,7 @@
 //! # Features
 //!
 //! - `http` (default): servers at a URL.
+//! - `redis`: a store for replicas to share.
 //! - `repo` (default): the built-in `repo` server.
 //! - `rmcp`: any rmcp `ServerHandler` as a server inside this process.
 
@@ -45,6 +47,8 @@ mod builder;
 mod call;
 mod caller;
 mod caller_catalog;
+mod canary;
+mod canonical;
 mod catalog;
 mod configuration;
 mod context_cost;
@@ -52,7 +56,10 @@ mod dialogue;
 mod edit;
 mod error;
 mod features;
+mod folder_store;
 mod gateway;
+mod guards;
+mod health;
 mod launch;
 mod listable;
 #[cfg_attr(not(feature = "http"), path = "login/absent.rs")]
@@ -75,27 +82,29 @@ mod status;
 mod trace;
 mod view;
 
-pub use audit::{AuditFile, AuditRecord, AuditSink, Outcome};
+pub use audit::{AuditFile, AuditRecord, AuditSink, CacheEvent, Outcome};
 pub use builder::Builder;
 pub use call::ToolReply;
 pub use caller::Caller;
 pub use caller_catalog::Catalog;
+pub use canary::{Rollout, VersionStatus};
 pub use catalog::ServerInfo;
 pub use configuration::{Configuration, InvalidConfiguration};
 pub use context_cost::ContextCost;
 pub use error::{Error, ErrorCode};
 pub use gateway::Gateway;
-pub use gateway_config::{ConfigFile, Diagnostic, Environment, FileKind};
+pub use gateway_config::{ConfigFile, Diagnostic, Environment, FileKind, ToolVersion};
 pub use gateway_proxy::wire::Json;
 pub use gateway_proxy::{Backend, Endpoint, State, Tool};
+pub use health::{Health, StoreHealth, ToolHealth};
 #[cfg(feature = "http")]
 pub use login::ServerLogin;
 pub use search::{Found, FoundTool, Query};
 pub use session::{Answer, Channel, ServeOptions, Session};
-pub use status::{ServerStatus, Status};
+pub use status::{Reloads, ServerStatus, Status};
 pub use trace::TraceParent;
 /// The crates whose types appear in this one's signatures.
 pub use {
     gateway_config as config, gateway_policy as policy, gateway_proxy as proxy,
-    gateway_retrieval as retrieval,
+    gateway_resilience as resilience, gateway_retrieval as retrieval,
 };

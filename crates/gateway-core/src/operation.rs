@@ -4,15 +4,18 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use gateway_proxy::wire::Json;
+use gateway_resilience::{Fill, Key};
 use tokio::time::Instant;
 
 use crate::audit::arguments::{head, summarize};
+use crate::call::KeptResult;
 use crate::caller::{Owner, Principal};
+use crate::canary::Choice;
 use crate::dialogue::Line;
 use crate::gateway::Inner;
 use crate::shorten::Origin;
 use crate::snapshot::Snapshot;
-use crate::{AuditRecord, Caller, Error, ErrorCode, Outcome, TraceParent};
+use crate::{AuditRecord, CacheEvent, Caller, Error, ErrorCode, Outcome, TraceParent};
 
 /// A name that a caller made up can be of any length.
 const MAX_NAME_BYTES: usize = 256;
@@ -44,6 +47,12 @@ pub(crate) struct Operation<'g> {
     /// The call has been handed to its server.
     pub(crate) sent: bool,
     pub(crate) retries: u32,
+    pub(crate) version: Option<Box<Choice>>,
+    pub(crate) cache: Option<CacheEvent>,
+    /// Where the result is to go, if this call renews a cached one.
+    pub(crate) refill: Option<Box<Fill<KeptResult>>>,
+    /// The caller allowed less time than the tool is due.
+    pub(crate) was_hurried: bool,
     pub(crate) shortened: bool,
     /// The tool itself reported a failure.
     pub(crate) tool_failed: bool,
@@ -67,6 +76,10 @@ impl<'g> Operation<'g> {
             rule: None,
             sent: false,
             retries: 0,
+            version: None,
+            cache: None,
+            refill: None,
+            was_hurried: false,
             shortened: false,
             tool_failed: false,
             ending: None,
@@ -96,6 +109,11 @@ impl<'g> Operation<'g> {
         self.caller.acting_as(self.agent.clone().unwrap_or_default())
     }
 
+    /// The same as a name for all processes.
+    pub(crate) fn caller_key(&self) -> Key {
+        self.caller.key(self.agent.as_deref().unwrap_or_default())
+    }
+
     /// Whose call this is, and to what.
     pub(crate) fn origin(&self) -> Origin {
         let [server, tool] =
@@ -110,6 +128,17 @@ impl<'g> Operation<'g> {
             self.rule = error.rule().map(str::to_owned).or(self.rule.take());
             self.gateway.snapshot.load().redactor.error(error)
         })
+    }
+
+    /// Whether the tool failed. `None` if this call does not show how the tool is doing.
+    fn verdict(&self) -> Option<bool> {
+        use ErrorCode::{CircuitOpen, InvalidResult, ServerUnavailable, Timeout, ToolNotFound};
+        match self.ending? {
+            Ok(()) => self.sent.then_some(self.tool_failed),
+            Err(ServerUnavailable | CircuitOpen | ToolNotFound | InvalidResult) => Some(true),
+            Err(Timeout) if self.sent && !self.was_hurried => Some(true),
+            Err(_) => None,
+        }
     }
 
     fn audit(&self, decision: Outcome, error_code: Option<&str>, latency: std::time::Duration) {
@@ -143,6 +172,8 @@ impl<'g> Operation<'g> {
             rule: self.rule.as_deref(),
             error_code,
             retries: self.retries,
+            cache: self.cache,
+            version: self.version.as_ref().map(|choice| &*choice.version.name),
             truncated: self.shortened,
             subject: self.caller.subject_name(),
             tenant: self.caller.tenant_name(),
@@ -165,6 +196,11 @@ impl Drop for Operation<'_> {
         let agent = self.agent.as_deref().unwrap_or("(unidentified)");
         self.gateway.metrics.record(agent, self.name, decision, latency);
         self.audit(decision, error_code, latency);
+        if let Some(choice) = self.version.as_ref().filter(|_| decision != Outcome::Deny)
+            && choice.count(self.verdict())
+        {
+            self.gateway.withdraw_version(choice);
+        }
         if self.ending.is_none() {
             // No answer follows, so nothing else would flush it.
             self.gateway.flush_audit();

@@ -9,12 +9,14 @@ use gateway_policy::Policy;
 use gateway_policy::syntax::quoted;
 use gateway_proxy::wire::{Json, Revision};
 use gateway_proxy::{Endpoint, Server, Spec, State, Tool};
+use gateway_resilience::Key;
 use parking_lot::Mutex;
 use serde_json::json;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::caller::{Owner, Person};
 use crate::gateway::Inner;
+use crate::guards::Guards;
 use crate::operation::Asker;
 use crate::saved_catalog::SavedTools;
 use crate::{Caller, Error, ErrorCode, login};
@@ -54,6 +56,15 @@ impl Recipe {
         Tool::parse(Json::from(json!({"name": name})).raw()).map(Arc::new)
     }
 
+    fn identity(&self, name: &str) -> Key {
+        let entry = match &self.launch {
+            Some(Launch::Builtin { name, options }) => Some(json!([name, options]).to_string()),
+            launch => launch.as_ref().and_then(Launch::identity),
+        };
+        let roots = self.settings.roots.as_deref().unwrap_or_default().iter().map(String::as_str);
+        Key::of([name, &entry.unwrap_or_default()].into_iter().chain(roots))
+    }
+
     fn spec(&self, name: &str, endpoint: Endpoint) -> Spec {
         let settings = &self.settings;
         let mut spec = Spec::new(name, endpoint);
@@ -79,6 +90,9 @@ pub(crate) struct Pool {
     own: Mutex<HashMap<Holder, Arc<Server>>>,
     per_call: Arc<Semaphore>,
     pub(crate) saved: Option<SavedTools>,
+    pub(crate) guards: Guards,
+    /// Equal for servers that should give equal answers, on any replica.
+    pub(crate) identity: Key,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -107,7 +121,8 @@ impl Pool {
             main.assume_tools(tools);
         }
         let per_call = Arc::new(Semaphore::new(MAX_PROCESSES_PER_CALL));
-        Self { recipe, main, own: Mutex::default(), per_call, saved }
+        let (identity, guards) = (recipe.identity(name), Guards::default());
+        Self { recipe, main, own: Mutex::default(), per_call, saved, guards, identity }
     }
 
     /// Under isolation the main process may never run, and its known tools would grow stale.

@@ -82,6 +82,11 @@ impl Loader {
         for pool in next.servers.values().filter_map(|slot| slot.pool.as_ref().ok()) {
             pool.keep_agents(&next.policy);
         }
+        next.routes = gateway.router.routes(&previous.routes, &settings);
+        gateway.cache.reconfigure(settings.cache.max_entries, settings.cache.max_bytes);
+        if let Some(folder) = &gateway.folder {
+            folder.belongs_to(self.configuration.path(FileKind::Servers).as_deref());
+        }
         gateway.snapshot.store(Arc::new(next));
 
         let warnings = self.configuration.warnings_given(&self.mounted_names());

@@ -8,6 +8,7 @@ use gateway_policy::syntax::{did_you_mean, quoted};
 use indexmap::IndexMap;
 
 use crate::caller::Principal;
+use crate::canary::Routes;
 use crate::redact::Redactor;
 use crate::slot::Slot;
 use crate::{Error, ErrorCode, InvalidConfiguration};
@@ -19,6 +20,7 @@ pub(crate) struct Snapshot {
     pub(crate) redactor: Arc<Redactor>,
     /// In the order of the file.
     pub(crate) servers: IndexMap<String, Arc<Slot>>,
+    pub(crate) routes: Arc<Routes>,
     /// Set while a file has never loaded. There are then no servers and no rules.
     pub(crate) problem: Option<InvalidConfiguration>,
 }

@@ -15,7 +15,21 @@ use crate::gateway::Inner;
 pub struct Status {
     servers: Vec<ServerStatus>,
     problem: Option<InvalidConfiguration>,
+    configuration_hash: String,
+    reloads: [Reloads; 3],
     report: Value,
+}
+
+/// How reloading one file has gone.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Reloads {
+    /// Which file.
+    pub file: FileKind,
+    /// How many reloads have failed.
+    pub failed: u64,
+    /// Whether the last one did, so that what is in force is not what is saved.
+    pub is_behind: bool,
 }
 
 /// The state of one entry of the server file.
@@ -105,7 +119,19 @@ impl Status {
             "metrics": gateway.metrics.summaries(),
             "message": message,
         });
-        Self { servers, problem: snapshot.problem.clone(), report }
+        let [of_servers, of_rules, of_settings] = histories;
+        let reloads = [
+            (FileKind::Servers, of_servers),
+            (FileKind::Rules, of_rules),
+            (FileKind::Settings, of_settings),
+        ];
+        let reloads = reloads.map(|(file, history)| Reloads {
+            file,
+            failed: history.attempts - history.successes,
+            is_behind: history.last_error.is_some(),
+        });
+        let (problem, configuration_hash) = (snapshot.problem.clone(), files.hash());
+        Self { servers, problem, configuration_hash, reloads, report }
     }
 
     /// Every entry of the server file, in its order.
@@ -116,6 +142,16 @@ impl Status {
     /// Why nothing is granted, while a file has never loaded.
     pub fn problem(&self) -> Option<&InvalidConfiguration> {
         self.problem.as_ref()
+    }
+
+    /// A hash of the text of the three files in force, for comparing replicas.
+    pub fn configuration_hash(&self) -> &str {
+        &self.configuration_hash
+    }
+
+    /// How reloading each file has gone.
+    pub fn reloads(&self) -> &[Reloads] {
+        &self.reloads
     }
 
     /// All of it, as `get_gateway_status` returns it.

@@ -1,16 +1,15 @@
-//! Tools by plain `GET`: the caller's at `/catalog`, and all of them at `/admin/tools`.
+//! The caller's tools by plain `GET`, at `/catalog`.
 
 use std::sync::Arc;
 
 use axum::extract::State;
-use axum::http::header::{CACHE_CONTROL, ETAG, IF_NONE_MATCH, VARY, WWW_AUTHENTICATE};
+use axum::http::header::{CACHE_CONTROL, ETAG, IF_NONE_MATCH, VARY};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse as _, Response};
 use bytes::Bytes;
 use gateway_core::ErrorCode;
 
-use crate::answer::{self, Refusal};
-use crate::auth::ADMIN_SCOPE;
+use crate::answer;
 use crate::service::Shared;
 
 pub(crate) async fn callers_tools(
@@ -48,26 +47,4 @@ fn is_held(headers: &HeaderMap, tag: &str) -> bool {
     let lists = headers.get_all(IF_NONE_MATCH).iter().filter_map(|list| list.to_str().ok());
     let mut held = lists.flat_map(|list| list.split(',')).map(str::trim);
     held.any(|held| held == "*" || held.trim_start_matches("W/") == tag)
-}
-
-pub(crate) async fn all_tools(State(shared): State<Arc<Shared>>, headers: HeaderMap) -> Response {
-    match shared.identify(&headers).await {
-        Err(challenge) => challenge,
-        Ok(caller)
-            if shared.auth.is_enabled(&shared.gateway.settings())
-                && !caller.has_scope(ADMIN_SCOPE) =>
-        {
-            let challenge = shared.insufficient_scope(
-                shared.metadata_url(&headers).as_deref(),
-                &[ADMIN_SCOPE.into()],
-            );
-            let refusal = Refusal::new(StatusCode::FORBIDDEN, "This needs the scope `admin`.");
-            ([(WWW_AUTHENTICATE, challenge)], refusal).into_response()
-        }
-        Ok(_) => {
-            let body =
-                answer::enclosed([r#"{"tools":"#, "", ""], shared.gateway.all_tools().into());
-            ([(CACHE_CONTROL, "no-store")], answer::json(StatusCode::OK, body)).into_response()
-        }
-    }
 }

@@ -37,6 +37,7 @@
 //! - `otlp`: `Otlp`, which sends a span for each operation to an OpenTelemetry collector.
 //! - `semantic`: in the binary, search by meaning too.
 
+mod admin;
 mod answer;
 mod auth;
 mod catalog;

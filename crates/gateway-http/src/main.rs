@@ -21,6 +21,7 @@ Variables, also read from ./.env:
   OAUTH_AUDIENCE       What their `aud` must be [default: the public URL, with or without /mcp]
   OAUTH_SCOPES         What clients are told to ask for
   MRTR_SECRET          The same 32 or more characters on every replica
+  REDIS_URL            Share quotas, cached results and routing with other replicas
   DEV_MODE             1: accept dev-token-1 for everything, on loopback only
   GATEWAY_AUDIT_LOG, GATEWAY_STATE_DIR, GATEWAY_DEFAULT_AGENT, GATEWAY_DEBUG";
 

@@ -20,18 +20,22 @@ pub(crate) async fn health() -> Response {
     report(StatusCode::OK, json!({"status": "ok"}))
 }
 
-/// A failed server has probably failed on every replica, so it takes none out of service.
+/// A server or a store that has failed has probably done so for every replica, so it takes none
+/// out of service.
 pub(crate) async fn readiness(State(shared): State<Arc<Shared>>) -> Response {
     let status = shared.gateway.status();
     let count = |word| status.servers().iter().filter(|server| server.word() == word).count();
+    let store_is_up = shared.gateway.health().store.map(|store| store.outage.is_none());
     let (code, word) = match () {
         () if *shared.draining.borrow() => (StatusCode::SERVICE_UNAVAILABLE, "draining"),
         () if status.problem().is_some() => (StatusCode::SERVICE_UNAVAILABLE, "misconfigured"),
-        () if count("failed") > 0 => (StatusCode::OK, "degraded"),
+        () if count("failed") > 0 || store_is_up == Some(false) => (StatusCode::OK, "degraded"),
         () => (StatusCode::OK, "ready"),
     };
     let servers = ["ready", "starting", "idle", "failed"].map(|word| (word, count(word)));
-    report(code, json!({"status": word, "servers": Value::from_iter(servers)}))
+    let store = store_is_up.map(|is_up| ("store", json!(if is_up { "up" } else { "away" })));
+    let members = [("status", json!(word)), ("servers", Value::from_iter(servers))];
+    report(code, members.into_iter().chain(store).collect())
 }
 
 pub(crate) async fn metrics(State(shared): State<Arc<Shared>>, headers: HeaderMap) -> Response {

@@ -18,7 +18,7 @@ use crate::answer::Refusal;
 use crate::auth::{self, Auth, METADATA, Verifier};
 use crate::mcp::{self, Budget, MAX_DETACHED, Sessions};
 use crate::metrics::{Metrics, Traffic};
-use crate::{Authenticator, Issuer, PublicUrl, catalog, guard, login, probes, server};
+use crate::{Authenticator, Issuer, PublicUrl, admin, catalog, guard, login, probes, server};
 
 /// A [`Gateway`] over HTTP. Clones share everything.
 #[derive(Clone)]
@@ -195,7 +195,7 @@ impl Builder {
             .route("/mcp/", any(whole))
             .route("/mcp/{server}", any(one_server))
             .route("/catalog", get(catalog::callers_tools))
-            .route("/admin/tools", get(catalog::all_tools))
+            .merge(admin::routes())
             .route("/healthz", get(probes::health))
             .route("/health", get(probes::health))
             .route("/readyz", get(probes::readiness))

@@ -162,6 +162,14 @@ impl Agent {
         grant.map_or(server_decision, |(rule, list)| self.allow_if_found(rule, list))
     }
 
+    pub(crate) fn denial(&self, server: &str, tool: &str) -> Option<Decision<'_>> {
+        if server.len().max(tool.len()) > MAX_CALLED_NAME_BYTES {
+            return Some(self.beyond("limits.name_length"));
+        }
+        let of_tool = || self.deny.tools.denial(server, |list| list.find(tool));
+        self.deny.servers.find(server).or_else(of_tool).map(|rule| self.decide(false, rule))
+    }
+
     pub(crate) fn prompt(&self, server: &str, prompt: &str) -> Decision<'_> {
         let server_decision = self.server(server);
         if !server_decision.is_allowed() {

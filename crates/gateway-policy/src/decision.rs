@@ -38,6 +38,15 @@ impl<'p> Principal<'p> {
         self.ask(|agent| agent.tool(server, tool))
     }
 
+    /// The deny rule against `tool` of `server`, if there is one. Allow rules are not consulted:
+    /// this is for a tool that answers under another's name, which is the one to be allowed.
+    pub fn denial(&self, server: &str, tool: &str) -> Option<Decision<'p>> {
+        let ceiling = self.tenant.and_then(|tenant| tenant.denial(server, tool));
+        let mut agents = self.bound.into_iter().chain([self.acting]);
+        let ceiling = ceiling.map(|refusal| Decision { agent: self.agent(), ..refusal });
+        ceiling.or_else(|| agents.find_map(|agent| agent.denial(server, tool)))
+    }
+
     /// Whether the caller may see and get the prompt `name`. This includes the server check.
     pub fn prompt(&self, server: &str, name: &str) -> Decision<'p> {
         self.ask(|agent| agent.prompt(server, name))

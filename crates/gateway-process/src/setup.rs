@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use anyhow::Context as _;
+use gateway_core::resilience::{RedisOptions, RedisStore, Store};
 use gateway_core::{
     AuditFile, Builder, Caller, ConfigFile, Configuration, Environment, FileKind, Gateway,
 };
@@ -99,6 +101,16 @@ impl Setup {
         let named = self.path_in("GATEWAY_AUDIT_LOG").or_else(|| settings.path.clone());
         let path = named.unwrap_or_else(|| self.under_home(DEFAULT_AUDIT_LOG));
         Arc::new(AuditFile::new(path, settings))
+    }
+
+    /// The Redis that `REDIS_URL` names, if it is set. It connects in the background.
+    pub fn store(&self, configuration: &Configuration) -> anyhow::Result<Option<Arc<dyn Store>>> {
+        let Some(url) = self.var("REDIS_URL") else { return Ok(None) };
+        let (settings, mut options) = (&configuration.settings().store, RedisOptions::default());
+        options.prefix = settings.prefix.clone().unwrap_or(options.prefix);
+        options.timeout = settings.timeout.unwrap_or(options.timeout);
+        let store = RedisStore::connect(url, &options).context("REDIS_URL cannot be used")?;
+        Ok(Some(Arc::new(store)))
     }
 
     /// A gateway with that log, the state folder and the default agent.

@@ -141,6 +141,12 @@ impl Server {
         status.outage.clone().map_or_else(|| status.state.clone(), State::Failed)
     }
 
+    /// When it last began to answer, if it does now.
+    pub fn ready_since(&self) -> Option<Instant> {
+        let status = self.shared.status.borrow();
+        (matches!(status.state, State::Ready(_)) && status.outage.is_none()).then_some(status.since)
+    }
+
     /// The tools that it last listed, without waiting or starting it.
     /// The same list is returned for as long as it has not changed.
     pub fn known_tools(&self) -> Option<Arc<ToolList>> {

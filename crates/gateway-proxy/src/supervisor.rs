@@ -209,7 +209,9 @@ impl Supervisor<'_> {
         if let Some(reason) = &outage {
             tracing::warn!("{} is down: {reason}", self.shared.spec.name);
         }
-        self.shared.status.send_modify(|status| status.outage = outage);
+        self.shared
+            .status
+            .send_modify(|status| (status.outage, status.since) = (outage, Instant::now()));
         self.shared.changes.send_replace(());
     }
 

@@ -2,6 +2,7 @@
 
 pub(crate) mod bridge;
 pub(crate) mod call;
+pub(crate) mod canary;
 pub(crate) mod demo;
 pub(crate) mod eval;
 pub(crate) mod init;

@@ -1,34 +1,47 @@
 //! The settings file.
 
 mod auth;
+mod canary;
 mod http;
+mod quotas;
 mod scoped;
 mod search;
+mod sharing;
 
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 pub use auth::{AuthSettings, StaticToken};
+pub use canary::{AutoRollback, Canary, ToolVersion};
 use gateway_policy::syntax::{Node, Reader, quoted};
 use gateway_policy::{Diagnostic, Diagnostics};
 pub use http::HttpSettings;
+pub use quotas::{Per, Quota};
+pub use scoped::{
+    BreakerSettings, CacheScope, CacheSettings, Isolation, RetrySettings, ServerSettings, Start,
+    ToolSettings,
+};
 use scoped::{ByPattern, ServerOverrides, ToolOverrides, by_pattern};
-pub use scoped::{Isolation, ServerSettings, Start, ToolSettings};
 pub use search::{Fusion, Model, SearchSettings};
+pub use sharing::{CacheRoom, StoreSettings};
 
 use crate::variables::Variables;
 use crate::{Environment, Secret, Source};
 
-const KEYS: [&str; 13] = [
+const KEYS: [&str; 17] = [
     "audit",
     "auth",
+    "cache",
+    "canary",
     "http",
     "max_message_bytes",
     "max_name_length",
     "not_secret",
+    "quotas",
     "search",
     "separator",
     "servers",
+    "store",
     "surface",
     "tools",
     "version",
@@ -71,6 +84,14 @@ pub struct Settings {
     pub auth: AuthSettings,
     /// How HTTP is served.
     pub http: HttpSettings,
+    /// The limits on how often tools are called.
+    pub quotas: Vec<Quota>,
+    /// The room for cached results.
+    pub cache: CacheRoom,
+    /// The tools that have several versions.
+    pub canary: Vec<Canary>,
+    /// How replicas use what they share.
+    pub store: StoreSettings,
     servers: ByPattern<ServerOverrides>,
     tools: ByPattern<ByPattern<ToolOverrides>>,
     warnings: Vec<Diagnostic>,
@@ -103,6 +124,10 @@ impl Default for Settings {
             search: SearchSettings::default(),
             auth: AuthSettings::default(),
             http: HttpSettings::default(),
+            quotas: Vec::new(),
+            cache: CacheRoom::default(),
+            canary: Vec::new(),
+            store: StoreSettings::default(),
             servers: Vec::new(),
             tools: Vec::new(),
             warnings: Vec::new(),
@@ -207,6 +232,10 @@ impl Settings {
             "auth" => self.auth = AuthSettings::read(reader, field, variables),
             "http" => self.http = HttpSettings::read(reader, field, variables),
             "search" => self.search = SearchSettings::read(reader, field, variables),
+            "quotas" => self.quotas = Quota::read_all(reader, field),
+            "cache" => self.cache = CacheRoom::read(reader, field)?,
+            "canary" => self.canary = Canary::read_all(reader, field),
+            "store" => self.store = StoreSettings::read(reader, field)?,
             "servers" => self.servers = by_pattern(reader, field, ServerOverrides::read),
             "tools" => {
                 self.tools = by_pattern(reader, field, |reader, tools| {

@@ -21,32 +21,43 @@ const PROTOCOLS: [&str; 5] = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11
 pub(super) type ByPattern<T> = Vec<(Pattern, T)>;
 
 /// Declares a settings struct, and its twin of optional fields that one pattern's object sets.
-/// A field is `name: Type = "key" => how_to_read_it`.
+/// A field is `name: Type = "key" => how_to_read_it`. A section is another such struct, with a
+/// field `enabled`: `true` and `false` set that alone, and an object turns it on.
 macro_rules! scoped_settings {
     (
         $(#[$attribute:meta])* $settings:ident, $overrides:ident {
             $($(#[$doc:meta])* $field:ident: $type:ty = $key:literal => $read:path,)+
         }
+        $(sections { $($(#[$section_doc:meta])* $section:ident: $section_type:ty, $section_overrides:ident,)+ })?
     ) => {
         $(#[$attribute])*
         #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub struct $settings {
             $($(#[$doc])* pub $field: $type,)+
+            $($($(#[$section_doc])* pub $section: $section_type,)+)?
         }
 
         #[derive(Debug, Clone, Default, PartialEq)]
         pub(super) struct $overrides {
             $(pub(super) $field: Option<$type>,)+
+            $($($section: Option<$section_overrides>,)+)?
         }
 
         impl $overrides {
             pub(super) fn read(reader: &mut Reader<'_>, node: &Node) -> Self {
                 let mut overrides = Self::default();
-                for field in present_fields(reader, node, &[$($key),+]) {
+                for field in present_fields(reader, node, &[$($key,)+ $($(stringify!($section),)+)?]) {
                     $(if field.key() == $key {
                         overrides.$field = $read(reader, field).map(Into::into);
                     })+
+                    $($(if field.key() == stringify!($section) {
+                        let section = overrides.$section.insert(match field.as_bool() {
+                            Some(_) => $section_overrides::default(),
+                            None => $section_overrides::read(reader, field),
+                        });
+                        section.enabled.get_or_insert(field.as_bool().or(Some(true)));
+                    })+)?
                 }
                 overrides
             }
@@ -55,6 +66,9 @@ macro_rules! scoped_settings {
                 $(if let Some(value) = &self.$field {
                     settings.$field.clone_from(value);
                 })+
+                $($(if let Some(section) = &self.$section {
+                    section.apply(&mut settings.$section);
+                })+)?
             }
         }
     };
@@ -99,7 +113,68 @@ scoped_settings! {
         verbose_fields: Option<Arc<[String]>> = "verbose_fields" => field_names,
         /// The scopes that a caller's token must all have.
         scopes: Option<Arc<[String]>> = "scopes" => scopes,
+        /// The most calls to it that are in flight.
+        max_concurrent: Option<usize> = "max_concurrent" => slots,
     }
+    sections {
+        /// When calls to it are refused after failures.
+        breaker: BreakerSettings, BreakerOverrides,
+        /// How a call that failed on the way is repeated.
+        retry: RetrySettings, RetryOverrides,
+        /// How its results are kept.
+        cache: CacheSettings, CacheOverrides,
+    }
+}
+
+scoped_settings! {
+    /// A tool's `breaker`. `None` leaves the choice to the gateway.
+    BreakerSettings, BreakerOverrides {
+        /// Whether there is one.
+        enabled: Option<bool> = "enabled" => Reader::boolean,
+        /// How many failures in a row open it.
+        failures: Option<u32> = "failures" => failures,
+        /// How long it stays open.
+        recovery: Option<Duration> = "recovery_ms" => milliseconds,
+    }
+}
+
+scoped_settings! {
+    /// A tool's `retry`. `None` leaves the choice to the gateway.
+    RetrySettings, RetryOverrides {
+        /// Whether there are any.
+        enabled: Option<bool> = "enabled" => Reader::boolean,
+        /// The most attempts, the first included.
+        attempts: Option<u32> = "attempts" => attempts,
+        /// The longest pause before the first retry. It doubles for each further one.
+        base: Option<Duration> = "base_ms" => milliseconds_or_zero,
+    }
+}
+
+scoped_settings! {
+    /// A tool's `cache`. `None` leaves the choice to the gateway.
+    CacheSettings, CacheOverrides {
+        /// Whether results are kept.
+        enabled: Option<bool> = "enabled" => Reader::boolean,
+        /// How long a result is fresh.
+        ttl: Option<Duration> = "ttl_ms" => milliseconds,
+        /// How long after that it is served while it is renewed.
+        stale: Option<Duration> = "stale_ms" => milliseconds_or_zero,
+        /// Who shares a result.
+        scope: CacheScope = "scope" => cache_scope,
+    }
+}
+
+/// Who shares a cached result.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum CacheScope {
+    /// Nobody: it is for the caller that got it.
+    #[default]
+    Caller,
+    /// The callers of one tenant.
+    Tenant,
+    /// All who may call the tool.
+    Everyone,
 }
 
 /// When a server starts.
@@ -160,6 +235,27 @@ fn scopes(reader: &mut Reader<'_>, node: &Node) -> Option<Arc<[String]>> {
 
 fn milliseconds(reader: &mut Reader<'_>, node: &Node) -> Option<Duration> {
     reader.integer(node, 1..=MAX_TIMEOUT_MS).map(Duration::from_millis)
+}
+
+fn milliseconds_or_zero(reader: &mut Reader<'_>, node: &Node) -> Option<Duration> {
+    reader.integer(node, 0..=MAX_TIMEOUT_MS).map(Duration::from_millis)
+}
+
+fn slots(reader: &mut Reader<'_>, node: &Node) -> Option<usize> {
+    reader.integer(node, 1..=1_000_000)
+}
+
+fn failures(reader: &mut Reader<'_>, node: &Node) -> Option<u32> {
+    reader.integer(node, 1..=1_000_000)
+}
+
+fn attempts(reader: &mut Reader<'_>, node: &Node) -> Option<u32> {
+    reader.integer(node, 1..=20)
+}
+
+fn cache_scope(reader: &mut Reader<'_>, node: &Node) -> Option<CacheScope> {
+    use CacheScope::{Caller, Everyone, Tenant};
+    reader.choice(node, &[("caller", Caller), ("tenant", Tenant), ("everyone", Everyone)])
 }
 
 fn tokens(reader: &mut Reader<'_>, node: &Node) -> Option<usize> {

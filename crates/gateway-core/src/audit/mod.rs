@@ -2,6 +2,7 @@
 
 pub(crate) mod arguments;
 mod file;
+pub(crate) mod stream;
 
 use std::time::{Duration, SystemTime};
 
@@ -43,6 +44,38 @@ pub enum Outcome {
     Error,
 }
 
+/// What the result cache did for a call.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum CacheEvent {
+    /// It had the result in this process.
+    Hit,
+    /// It had the result in the shared store.
+    SharedHit,
+    /// The call waited for the result of an equal one.
+    Joined,
+    /// It gave a result that is past its `ttl_ms`.
+    Stale,
+    /// It had nothing.
+    Miss,
+    /// It made this call itself, to renew a result.
+    Refresh,
+}
+
+impl CacheEvent {
+    /// Its name in the audit log and in metrics.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Hit => "hit",
+            Self::SharedHit => "shared_hit",
+            Self::Joined => "joined",
+            Self::Stale => "stale",
+            Self::Miss => "miss",
+            Self::Refresh => "refresh",
+        }
+    }
+}
+
 /// One operation. Its text is redacted and bounded.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
@@ -73,6 +106,10 @@ pub struct AuditRecord<'a> {
     pub error_code: Option<&'a str>,
     /// How often the call was sent again.
     pub retries: u32,
+    /// What the cache did, for a call that it covers.
+    pub cache: Option<CacheEvent>,
+    /// The version that the call was routed to, for a tool that has several.
+    pub version: Option<&'a str>,
     /// Whether the result was shortened.
     pub truncated: bool,
     /// The person or service that the agent acted for.
@@ -95,6 +132,8 @@ impl AuditRecord<'_> {
             ("bound_agent", self.bound_agent),
             ("subject", self.subject),
             ("tenant", self.tenant),
+            ("cache", self.cache.map(CacheEvent::name)),
+            ("version", self.version),
         ];
         for (key, text) in texts {
             if let Some(text) = text {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use gateway_proxy::wire::Reply;
 use gateway_proxy::{Call, Failure};
+use gateway_resilience::Attempts;
 
 use super::permit::Permit;
 use super::teach;
@@ -11,11 +12,13 @@ use crate::dialogue::{Errand, Request, converse};
 use crate::operation::Operation;
 use crate::{Error, login};
 
-const MAX_RETRIES: u32 = 2;
+/// How often a call that cannot have run is sent again. That needs no pause, and no budget.
+const MAX_RESENDS: u32 = 2;
 
 pub(super) async fn send(
     permit: &Permit<'_>,
     call: &Call,
+    mut attempts: Attempts<'_>,
     operation: &mut Operation<'_>,
 ) -> Result<Reply, Error> {
     let (pool, asker) = (permit.slot().pool()?, operation.asker());
@@ -42,7 +45,7 @@ pub(super) async fn send(
     let server = &*errand.lease.server;
     let failed = |failure: Failure| login::explain(asker, pool, server, &failure);
     // Once the call may have run, no later failure may be reported as if it had not.
-    let mut interrupted = None;
+    let (mut interrupted, mut resends) = (None, 0);
     loop {
         if let Err(revoked) = permit.still_holds(operation) {
             return Err(interrupted.map_or(revoked, failed));
@@ -52,18 +55,24 @@ pub(super) async fn send(
             Ok(reply) => return Ok(reply),
             Err(failure) => failure,
         };
-        let again = match failure {
-            Failure::NotSent(_) => true,
-            Failure::Interrupted(_) => {
-                interrupted = Some(failure.clone());
-                may_repeat
+        if matches!(failure, Failure::Interrupted(_)) {
+            interrupted = Some(failure.clone());
+        }
+        let may_resend = resends < MAX_RESENDS;
+        match failure {
+            Failure::NotSent(_) if may_resend => resends += 1,
+            Failure::LoginRequired(_)
+                if may_resend && Box::pin(login::recover(asker, pool, server)).await =>
+            {
+                resends += 1;
             }
-            Failure::LoginRequired(_) => Box::pin(login::recover(asker, pool, server)).await,
-            Failure::Unavailable(_) => false,
-            _ => return Err(failed(failure)),
-        };
-        if !again || operation.retries == MAX_RETRIES {
-            return Err(failed(interrupted.unwrap_or(failure)));
+            Failure::Interrupted(_) | Failure::Unavailable(_)
+                if may_repeat && let Some(pause) = attempts.next_pause() =>
+            {
+                Box::pin(tokio::time::sleep(pause)).await;
+            }
+            Failure::TooLarge { .. } | Failure::BadReply(_) => return Err(failed(failure)),
+            _ => return Err(failed(interrupted.unwrap_or(failure))),
         }
         operation.retries += 1;
     }

@@ -1,7 +1,10 @@
 //! The one path that every tool call takes, whoever makes it.
 
+mod cached;
 mod dispatch;
+mod guarded;
 mod permit;
+mod quota;
 mod resolve;
 mod teach;
 
@@ -11,12 +14,14 @@ use std::time::Duration;
 use gateway_proxy::wire::{Era, Json, Reply};
 use gateway_proxy::{Call, Relayed};
 
+use self::cached::Found;
+pub(crate) use self::cached::KeptResult;
 use self::permit::Permit;
-pub(crate) use self::permit::authorize;
+pub(crate) use self::permit::{authorize, authorize_version};
 use crate::features::tasks;
 use crate::operation::Operation;
 use crate::redact::Redactor;
-use crate::{Error, ErrorCode};
+use crate::{Error, ErrorCode, shorten};
 
 /// The tool that a call names.
 #[derive(Clone, Copy)]
@@ -42,9 +47,9 @@ pub(crate) async fn call_tool(
     mut call: Call,
     terms: Terms,
 ) -> Result<ToolReply, Error> {
-    let snapshot = operation.gateway.snapshot.load_full();
     operation.args = Some(call.arguments.clone());
     target.note_in(operation);
+    let snapshot = operation.gateway.routed_snapshot().await;
 
     let principal = operation.identify(&snapshot)?;
     let resolved;
@@ -58,30 +63,44 @@ pub(crate) async fn call_tool(
         }
     };
     let permit = Permit::authorize(&snapshot, principal, server, tool, terms, operation)?;
+    // The caller that set off a refresh has paid for its call already, and has had its answer.
+    let is_refresh = operation.refill.is_some();
+    if !snapshot.settings.quotas.is_empty() && !is_refresh {
+        Box::pin(quota::charge(&permit, principal, operation)).await?;
+    }
 
     // A long call must not keep alive the other servers of a snapshot that has been replaced.
     let redactor = snapshot.redactor.clone();
     drop(snapshot);
-    redact_progress(&mut call, &redactor);
-    let deadline = operation.started + permit.timeout();
-    let reply = tokio::time::timeout_at(deadline, dispatch::send(&permit, &call, operation))
-        .await
-        .map_err(|_| permit.timed_out(operation.sent))??;
+    let mut found = Found::Nothing(None);
+    if permit.settings().cache.enabled == Some(true) {
+        found = Box::pin(cached::look_up(&permit, &call, operation)).await?;
+    }
+    let reply = match found {
+        Found::Result(result) => redactor.results.reply(Reply::Result(result)),
+        Found::Nothing(fill) => {
+            redact_progress(&mut call, &redactor);
+            let reply = redactor.results.reply(guarded::send(&permit, &call, operation).await?);
+            if let Some(fill) = fill {
+                Box::pin(cached::keep(*fill, &reply, operation)).await;
+            }
+            reply
+        }
+    };
 
-    let reply = redactor.results.reply(reply);
     let mut relayed =
         Relayed::new(reply, call.era).map_err(|why| Error::of_server(server, &why))?;
     operation.tool_failed = relayed.is_error;
     if let Reply::Result(result) = &mut relayed.reply
-        && tasks::is_welcome(&call)
-        && let Some(task) = tasks::adopted(operation, permit.slot(), result, call.era)
+        && !is_refresh
     {
-        *result = task;
-    } else if let (Reply::Result(result), Some(pages)) =
-        (&mut relayed.reply, &operation.gateway.pages)
-        && let Some(shortened) = pages.shorten(result, permit.settings(), || operation.origin())
-    {
-        (*result, operation.shortened) = (shortened, true);
+        if tasks::is_welcome(&call)
+            && let Some(task) = tasks::adopted(operation, permit.slot(), result, call.era)
+        {
+            *result = task;
+        } else if permit.settings().max_result_tokens.is_some() {
+            Box::pin(shorten::fit(operation, result, permit.settings())).await;
+        }
     }
     Ok(ToolReply(relayed))
 }

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use gateway_config::ToolSettings;
+use gateway_config::{ToolSettings, ToolVersion};
 use gateway_policy::Policy;
 use gateway_policy::syntax::quoted;
 use gateway_proxy::Tool;
+use tokio::time::Instant;
 
 use super::{Terms, teach};
 use crate::caller::Principal;
@@ -20,10 +21,18 @@ pub(super) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
 /// Leave to call one tool. Its fields are private, so only [`Permit::authorize`] can make one.
 pub(super) struct Permit<'a> {
     policy: Arc<Policy>,
+    /// The server and the tool that the caller named.
     slot: Arc<Slot>,
     tool: &'a str,
+    /// Those that answer in their place, if a version does.
+    stand_in: Option<(Arc<Slot>, String)>,
     settings: ToolSettings,
     terms: Terms,
+    started: Instant,
+}
+
+fn subject(server: &str, tool: &str) -> String {
+    format!("tool {} of the server {}", quoted(tool), quoted(server))
 }
 
 /// The tool's server and settings, if the caller may use it.
@@ -35,31 +44,58 @@ pub(crate) fn authorize<'s>(
     operation: &mut Operation<'_>,
 ) -> Result<(&'s Arc<Slot>, ToolSettings), Error> {
     let slot = snapshot.server(principal, server)?;
-    let subject = || format!("the tool {} of the server {}", quoted(tool), quoted(server));
     let decision = principal.tool(server, tool);
     if !decision.is_allowed() {
         // Under a list of allowed tools, a misspelt name is denied before it is looked up.
-        let denial = Error::denied(decision, &subject(), "get_server_tools");
+        let denial =
+            Error::denied(decision, &format!("the {}", subject(server, tool)), "get_server_tools");
         return Err(teach::with_likely_slips(denial, slot, principal, tool));
     }
+    let settings = settings_if_in_reach(slot, principal, tool)?;
+    operation.rule = Some(decision.rule().to_owned());
+    Ok((slot, settings))
+}
+
+/// The same for a version that answers under an allowed name. It needs no allow of its own.
+pub(crate) fn authorize_version<'s>(
+    snapshot: &'s Snapshot,
+    principal: Principal<'_>,
+    server: &str,
+    tool: &str,
+) -> Result<(&'s Arc<Slot>, ToolSettings), Error> {
+    if let Some(denial) = principal.denial(server, tool) {
+        let subject = format!("the {}, to which this call is routed", subject(server, tool));
+        return Err(Error::denied(denial, &subject, "get_server_tools"));
+    }
+    let slot = snapshot.named(server, std::iter::empty())?;
+    Ok((slot, settings_if_in_reach(slot, principal, tool)?))
+}
+
+/// What the server file and the settings say against a call that the rules allow.
+fn settings_if_in_reach(
+    slot: &Slot,
+    principal: Principal<'_>,
+    tool: &str,
+) -> Result<ToolSettings, Error> {
+    let server = &slot.name;
     if !slot.offers(tool) {
-        let message = format!("The server file turns off {}. Use another tool.", subject());
+        let message =
+            format!("The server file turns off the {}. Use another tool.", subject(server, tool));
         let rule = format!("mcpServers.{server}");
         return Err(Error::new(ErrorCode::DeniedByPolicy, message).with_rule(&rule));
     }
-    let settings = snapshot.settings.tool(server, tool);
+    let settings = slot.settings.tool(server, tool);
     if !principal.holds(settings.scopes.as_deref()) {
         let scopes = settings.scopes.as_deref().unwrap_or_default();
         let message = format!(
-            "The token lacks a scope for {}, which requires: {}. Ask the user for one that has them.",
-            subject(),
+            "The token lacks a scope for the {}, which requires: {}. Ask the user for one that has them.",
+            subject(server, tool),
             scopes.join(" ")
         );
         let details = serde_json::json!({"scopes": scopes}).into();
         return Err(Error::new(ErrorCode::InsufficientScope, message).with_details(details));
     }
-    operation.rule = Some(decision.rule().to_owned());
-    Ok((slot, settings))
+    Ok(settings)
 }
 
 impl<'a> Permit<'a> {
@@ -71,8 +107,25 @@ impl<'a> Permit<'a> {
         terms: Terms,
         operation: &mut Operation<'_>,
     ) -> Result<Self, Error> {
-        let (slot, settings) = authorize(snapshot, principal, server, tool, operation)?;
-        Ok(Self { policy: snapshot.policy.clone(), slot: slot.clone(), tool, settings, terms })
+        let (slot, mut settings) = authorize(snapshot, principal, server, tool, operation)?;
+        let route = snapshot.routes.get(server, tool);
+        operation.version =
+            route.and_then(|route| route.choose(operation.caller_key())).map(Box::new);
+        let mut stand_in = None;
+        if let Some(version) = operation.version.as_ref().map(|choice| &choice.version)
+            && version.name != ToolVersion::BASE
+        {
+            let (slot, own) =
+                authorize_version(snapshot, principal, &version.server, &version.tool)?;
+            // What guards a tool is its own, under whichever name it is called.
+            (settings.breaker, settings.retry) = (own.breaker, own.retry);
+            settings.max_concurrent = own.max_concurrent;
+            settings.read_only = own.read_only.or(settings.read_only);
+            settings.idempotent = own.idempotent.or(settings.idempotent);
+            stand_in = Some((slot.clone(), version.tool.clone()));
+        }
+        let (policy, slot, started) = (snapshot.policy.clone(), slot.clone(), operation.started);
+        Ok(Self { policy, slot, tool, stand_in, settings, terms, started })
     }
 
     /// A call can wait long for its server, and rules that were saved meanwhile apply to it.
@@ -83,19 +136,35 @@ impl<'a> Permit<'a> {
             return Ok(());
         }
         let principal = operation.identify(&now)?;
-        authorize(&now, principal, &self.slot.name, self.tool, operation).map(drop)
+        authorize(&now, principal, &self.slot.name, self.tool, operation)?;
+        let of_stand_in = |(slot, tool): &(Arc<Slot>, String)| {
+            authorize_version(&now, principal, &slot.name, tool).map(drop)
+        };
+        self.stand_in.iter().try_for_each(of_stand_in)
     }
 
     pub(super) fn is_for_reading(&self) -> bool {
         self.terms.read_only
     }
 
-    pub(super) fn slot(&self) -> &Slot {
-        &self.slot
+    /// The server and the tool that the caller named.
+    pub(super) fn called(&self) -> (&Slot, &str) {
+        (&self.slot, self.tool)
     }
 
+    /// The server that is to run the call.
+    pub(super) fn slot(&self) -> &Slot {
+        self.stand_in.as_ref().map_or(&self.slot, |(slot, _)| slot)
+    }
+
+    /// The tool's name on that server.
     pub(super) fn tool(&self) -> &str {
-        self.tool
+        self.stand_in.as_ref().map_or(self.tool, |(_, tool)| tool)
+    }
+
+    /// The two, to begin a sentence.
+    pub(super) fn subject(&self) -> String {
+        format!("The {}", subject(&self.slot().name, self.tool()))
     }
 
     pub(super) fn settings(&self) -> &ToolSettings {
@@ -108,15 +177,13 @@ impl<'a> Permit<'a> {
             return Ok(());
         }
         let message = format!(
-            "The tool {} of the server {} is not marked read-only, so it was not run. Call it \
-             with execute_tool.",
-            quoted(self.tool),
-            quoted(&self.slot.name)
+            "{} is not marked read-only, so it was not run. Call it with execute_tool.",
+            self.subject()
         );
         Err(Error::new(ErrorCode::NotReadOnly, message))
     }
 
-    fn is_read_only(&self, tool: &Tool) -> bool {
+    pub(super) fn is_read_only(&self, tool: &Tool) -> bool {
         self.settings.read_only.unwrap_or(tool.read_only_hint())
     }
 
@@ -125,12 +192,21 @@ impl<'a> Permit<'a> {
         self.owners_timeout().into_iter().chain(self.terms.timeout).min().unwrap_or(DEFAULT_TIMEOUT)
     }
 
+    pub(super) fn deadline(&self) -> Instant {
+        self.started + self.timeout()
+    }
+
+    /// Whether the caller has allowed less time than the tool is due.
+    pub(super) fn is_hurried(&self) -> bool {
+        self.timeout() < self.owners_timeout().unwrap_or(DEFAULT_TIMEOUT)
+    }
+
     fn owners_timeout(&self) -> Option<Duration> {
         self.settings.timeout.or_else(|| self.slot.entry.as_ref()?.call_timeout)
     }
 
     pub(super) fn timed_out(&self, sent: bool) -> Error {
-        let (server, tool, allowed) = (quoted(&self.slot.name), quoted(self.tool), self.timeout());
+        let allowed = self.timeout();
         let effect = match sent {
             true => "The call was cancelled, but it may have run.",
             false => "The server was not ready, so nothing was run.",
@@ -140,7 +216,8 @@ impl<'a> Permit<'a> {
             false => "You can allow more time with timeout_ms.",
         };
         let message = format!(
-            "The tool {tool} of the server {server} gave no answer within {} ms. {effect} {advice}",
+            "{} gave no answer within {} ms. {effect} {advice}",
+            self.subject(),
             allowed.as_millis()
         );
         Error::new(ErrorCode::Timeout, message)

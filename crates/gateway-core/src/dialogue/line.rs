@@ -1,5 +1,6 @@
 //! The way to the client while one of its requests runs.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 
 use gateway_policy::syntax::quoted;
@@ -27,6 +28,7 @@ pub(crate) struct Line {
     /// The `requestState` and `inputResponses` that the request came with.
     pub(crate) state: Option<Json>,
     pub(crate) responses: Option<Json>,
+    pub(crate) asked: AtomicBool,
 }
 
 type Answered = Box<dyn FnOnce(Reply) + Send>;
@@ -59,10 +61,19 @@ impl Line {
         self.capabilities.as_ref()?.raw().get(name).filter(|value| value.is_object())
     }
 
+    /// Whether the request is a further round of an earlier one.
+    pub(crate) fn brings_input(&self) -> bool {
+        self.state.is_some() || self.responses.is_some()
+    }
+
+    /// Whether a server has wanted something of the client during the request.
+    pub(crate) fn has_asked(&self) -> bool {
+        self.asked.load(Ordering::Relaxed)
+    }
+
     /// Whether a round of input may begin or go on in this request.
     pub(crate) fn is_interactive(&self) -> bool {
-        self.state.is_some()
-            || self.responses.is_some()
+        self.brings_input()
             || ["elicitation", "sampling", "roots"]
                 .iter()
                 .any(|name| self.capability(name).is_some())
@@ -95,6 +106,7 @@ impl Line {
 
     /// Sends a legacy client a request. `answered` is dropped if no answer will come.
     fn pose(&self, method: &str, params: Option<Json>, answered: Answered) {
+        self.asked.store(true, Ordering::Relaxed);
         let open = &self.questions.0;
         if let Some(objection) = self.objection(method, params.as_ref().map(Json::raw)) {
             return answered(Reply::error(-32601, &objection));

@@ -7,6 +7,7 @@ use gateway_proxy::wire::{Era, Json, ObjectBuilder, Reply};
 use serde::{Deserialize, Serialize};
 
 use super::{relay, required};
+use crate::call::{authorize, authorize_version};
 use crate::edit::{text_of, with_text_at};
 use crate::operation::Operation;
 use crate::slot::Slot;
@@ -25,6 +26,8 @@ const PLACES: [&[&str]; 3] = [
 struct Ticket {
     server: String,
     tool: String,
+    /// The server and the tool that answered in the place of those, if a version did.
+    version: Option<(String, String)>,
     id: String,
     claim: Option<String>,
     /// Set for a server that each replica runs for itself.
@@ -52,9 +55,11 @@ pub(crate) fn adopted(
     };
     let sealer = &operation.gateway.sealer;
     let is_shared = matches!(slot.launch(), Some(gateway_config::Launch::Remote { .. }));
+    let version = operation.version.as_ref().map(|choice| &choice.version);
     let ticket = Ticket {
-        server: slot.name.clone(),
+        server: operation.server.clone()?,
         tool: operation.tool.clone()?,
+        version: version.map(|version| (version.server.clone(), version.tool.clone())),
         id,
         claim: operation.claim.clone(),
         replica: (!is_shared || era == Era::Legacy).then(|| sealer.replica.clone()),
@@ -87,8 +92,10 @@ pub(crate) async fn follow(
     (operation.claim, operation.tool) = (ticket.claim, Some(ticket.tool.clone()));
     operation.server = Some(ticket.server.clone());
     let principal = operation.identify(&snapshot)?;
-    let (slot, _) =
-        crate::call::authorize(&snapshot, principal, &ticket.server, &ticket.tool, operation)?;
+    let (mut slot, _) = authorize(&snapshot, principal, &ticket.server, &ticket.tool, operation)?;
+    if let Some((server, tool)) = &ticket.version {
+        (slot, _) = authorize_version(&snapshot, principal, server, tool)?;
+    }
     if ticket.replica.is_some_and(|replica| replica != gateway.sealer.replica) {
         let message = format!(
             "The task lives in a connection to {} that another replica of the gateway has, or \

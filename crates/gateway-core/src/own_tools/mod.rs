@@ -40,7 +40,7 @@ impl OwnTool {
             }
             Self::ReadResult => {
                 let token = arguments.required_text("continuation_token")?;
-                return shorten::read_on(operation, &token).map(Answer::Own);
+                return Box::pin(shorten::read_on(operation, &token)).await.map(Answer::Own);
             }
             Self::SearchTools => Box::pin(search::run(operation, &arguments)).await?,
             Self::ListServers => {

@@ -73,7 +73,8 @@ impl State {
                 };
                 let items =
                     snapshot.redactor.results.json(Json::array(items.iter().map(Json::raw)));
-                let freshness = self.options.list_ttl.map(|ttl| (ttl, version_of(&[&items])));
+                let freshness =
+                    self.options.list_ttl.map(|ttl| (ttl, version_of([items.as_str().as_bytes()])));
                 Ok(request
                     .cacheable(ObjectBuilder::default().raw(listing.key(), items.raw()), freshness))
             }

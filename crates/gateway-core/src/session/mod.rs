@@ -201,6 +201,7 @@ impl State {
             }
         };
         Line {
+            asked: false.into(),
             gateway: Arc::downgrade(&self.gateway),
             questions: self.questions.clone(),
             channel,

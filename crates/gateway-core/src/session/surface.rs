@@ -72,12 +72,12 @@ impl State {
             }
         }
         // The rules may have changed during the wait, and that change has been announced already.
-        let snapshot = self.gateway.snapshot.load_full();
+        let snapshot = self.gateway.routed_snapshot().await;
         self.remember_listing(&snapshot);
         let tools = self.listing(&snapshot, request.era);
         let version = || match self.principal(&snapshot) {
             Ok(principal) => self.gateway.catalogs.of(&snapshot, asker.caller, principal).version,
-            Err(_) => version_of(&[&tools]),
+            Err(_) => version_of([tools.as_str().as_bytes()]),
         };
         let freshness = self.options.list_ttl.map(|ttl| (ttl, version()));
         Ok(request.cacheable(ObjectBuilder::default().raw("tools", tools.raw()), freshness))

@@ -4,14 +4,17 @@
 //! the token for the rest.
 
 mod pages;
+mod shared;
 mod store;
 mod verbose;
 
+use futures_util::future::join_all;
 use gateway_config::ToolSettings;
 use gateway_policy::syntax::quoted;
 use gateway_proxy::wire::{Json, Object, ObjectBuilder, Raw};
 
 use self::pages::Paged;
+use self::store::ResultId;
 pub(crate) use self::store::{Origin, Pages};
 use crate::context_cost::BYTES_PER_TOKEN;
 use crate::operation::Operation;
@@ -65,64 +68,74 @@ impl Body {
     }
 }
 
-impl Pages {
-    /// The result in the place of `result`, unless that is within its limit or cannot be divided.
-    pub(crate) fn shorten(
-        &self,
-        result: &Json,
-        settings: &ToolSettings,
-        origin: impl Fn() -> Origin,
-    ) -> Option<Json> {
-        let budget = settings.max_result_tokens?.saturating_mul(BYTES_PER_TOKEN);
-        let fields = (result.as_str().len() > budget).then(|| result.raw().object())??;
-        let mut body = Some(Body::of(result, &fields)).filter(|body| body.size() > budget)?;
+/// Shortens `result` if it is over its limit, and keeps the rest for its caller to read on in.
+pub(crate) async fn fit(operation: &mut Operation<'_>, result: &mut Json, settings: &ToolSettings) {
+    let Some(pages) = &operation.gateway.pages else { return };
+    let mut all_kept = Vec::new();
+    let keep = |paged| {
         // The blocks share the bytes of the whole result, and keep them alive.
-        let keep = |paged: Paged| self.keep(origin(), paged, result.as_str().len());
-
-        let mut notes = ObjectBuilder::default();
-        let verbose = settings.verbose_fields.as_deref().unwrap_or_default();
-        if let Some((slim, dropped)) = verbose::without(&body, verbose) {
-            let mut whole = std::mem::replace(&mut body, slim);
-            whole.flatten();
-            let token = keep(Paged::new(whole.blocks, room(budget, NOTICE_BYTES))).at(0);
-            notes.value("dropped_fields", dropped).string("full_result_token", &token);
-            if body.structured.is_some() {
-                notes.string("outputSchema", "may not hold without these fields");
-            }
-        }
-        let mut notes = notes.build();
-        let taken = |notes: &Json| NOTICE_BYTES + 2 * notes.as_str().len();
-        let mut rest = None;
-        if body.size() > room(budget, taken(&notes)) {
-            let is_large = |json: &Json| json.as_str().len() > budget / 4;
-            if body.structured.as_ref().is_some_and(is_large) {
-                let mut more = ObjectBuilder::default();
-                more.extend(notes.raw()).value("structuredContent", body.flatten());
-                notes = more.build();
-            }
-            let beside = body.structured.as_ref().map_or(0, |json| json.as_str().len());
-            let paged = Paged::new(body.blocks, room(budget, NOTICE_BYTES));
-            let (first, next) = paged.page(0, room(budget, taken(&notes) + beside))?;
-            body.blocks = first;
-            rest = next.map(|next| (paged.left(next), keep(paged).at(next)));
-        }
-        if rest.is_none() && notes == Json::empty_object() {
-            return None;
-        }
-        body.blocks.push(notice(rest, notes.raw()));
-
-        let mut shortened = ObjectBuilder::default();
-        shortened.raw("content", Json::array(body.blocks.iter().map(Json::raw)).raw());
-        if let Some(structured) = &body.structured {
-            shortened.raw("structuredContent", structured.raw());
-        }
-        for member in fields.members() {
-            if !member.is("content") && !member.is("structuredContent") {
-                shortened.member(member);
-            }
-        }
-        Some(shortened.build())
+        all_kept.push_mut(pages.keep(None, operation.origin(), paged, result.as_str().len())).id
+    };
+    let Some(shortened) = shorten(result, settings, keep) else { return };
+    (*result, operation.shortened) = (shortened, true);
+    if let Some(store) = &operation.gateway.store {
+        join_all(all_kept.iter().map(|kept| shared::publish(&**store, kept))).await;
     }
+}
+
+/// The result in the place of `result`, unless that is within its limit or cannot be divided.
+fn shorten(
+    result: &Json,
+    settings: &ToolSettings,
+    mut keep: impl FnMut(Paged) -> ResultId,
+) -> Option<Json> {
+    let budget = settings.max_result_tokens?.saturating_mul(BYTES_PER_TOKEN);
+    let fields = (result.as_str().len() > budget).then(|| result.raw().object())??;
+    let mut body = Some(Body::of(result, &fields)).filter(|body| body.size() > budget)?;
+
+    let mut notes = ObjectBuilder::default();
+    let verbose = settings.verbose_fields.as_deref().unwrap_or_default();
+    if let Some((slim, dropped)) = verbose::without(&body, verbose) {
+        let mut whole = std::mem::replace(&mut body, slim);
+        whole.flatten();
+        let token = keep(Paged::new(whole.blocks, room(budget, NOTICE_BYTES))).at(0);
+        notes.value("dropped_fields", dropped).string("full_result_token", &token);
+        if body.structured.is_some() {
+            notes.string("outputSchema", "may not hold without these fields");
+        }
+    }
+    let mut notes = notes.build();
+    let taken = |notes: &Json| NOTICE_BYTES + 2 * notes.as_str().len();
+    let mut rest = None;
+    if body.size() > room(budget, taken(&notes)) {
+        let is_large = |json: &Json| json.as_str().len() > budget / 4;
+        if body.structured.as_ref().is_some_and(is_large) {
+            let mut more = ObjectBuilder::default();
+            more.extend(notes.raw()).value("structuredContent", body.flatten());
+            notes = more.build();
+        }
+        let beside = body.structured.as_ref().map_or(0, |json| json.as_str().len());
+        let paged = Paged::new(body.blocks, room(budget, NOTICE_BYTES));
+        let (first, next) = paged.page(0, room(budget, taken(&notes) + beside))?;
+        body.blocks = first;
+        rest = next.map(|next| (paged.left(next), keep(paged).at(next)));
+    }
+    if rest.is_none() && notes == Json::empty_object() {
+        return None;
+    }
+    body.blocks.push(notice(rest, notes.raw()));
+
+    let mut shortened = ObjectBuilder::default();
+    shortened.raw("content", Json::array(body.blocks.iter().map(Json::raw)).raw());
+    if let Some(structured) = &body.structured {
+        shortened.raw("structuredContent", structured.raw());
+    }
+    for member in fields.members() {
+        if !member.is("content") && !member.is("structuredContent") {
+            shortened.member(member);
+        }
+    }
+    Some(shortened.build())
 }
 
 /// Under a tiny limit the notice comes on top, or no page would hold anything.
@@ -148,7 +161,7 @@ fn notice(rest: Option<(usize, String)>, notes: Raw<'_>) -> Json {
 }
 
 /// The page that `token` stands for, as a tool result.
-pub(crate) fn read_on(operation: &mut Operation<'_>, token: &str) -> Result<Json, Error> {
+pub(crate) async fn read_on(operation: &mut Operation<'_>, token: &str) -> Result<Json, Error> {
     let snapshot = operation.gateway.snapshot.load_full();
     let principal = operation.identify(&snapshot)?;
     let unknown = || {
@@ -159,9 +172,16 @@ pub(crate) fn read_on(operation: &mut Operation<'_>, token: &str) -> Result<Json
         );
         Error::new(ErrorCode::ContinuationNotFound, message)
     };
-    let pages = operation.gateway.pages.as_ref();
-    let found = pages.and_then(|pages| pages.find(token.trim(), &operation.owner()));
-    let (kept, position) = found.ok_or_else(unknown)?;
+    let (pages, store) = (operation.gateway.pages.as_ref(), operation.gateway.store.as_deref());
+    let (pages, (id, position)) =
+        pages.zip(ResultId::of_token(token.trim())).ok_or_else(unknown)?;
+    let kept =
+        shared::find(pages, store, operation.owner(), id).await.ok_or_else(|| {
+            match store.and_then(|store| store.outage()) {
+                Some(_) => Error::store_away("The rest of the result may be in it."),
+                None => unknown(),
+            }
+        })?;
     let Origin { server, tool, .. } = &kept.origin;
     (operation.server, operation.tool) = (Some(server.clone()), Some(tool.clone()));
     let decision = principal.tool(server, tool);

@@ -72,6 +72,10 @@ impl Paged {
         Self { blocks: blocks.collect(), room }
     }
 
+    pub(super) fn blocks(&self) -> impl Iterator<Item = Raw<'_>> {
+        self.blocks.iter().map(|block| block.json.raw())
+    }
+
     /// The bytes from `position` to the end.
     pub(super) fn left(&self, position: usize) -> usize {
         self.blocks.last().map_or(0, Block::end).saturating_sub(position)

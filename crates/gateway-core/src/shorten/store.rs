@@ -1,5 +1,6 @@
 //! The results that callers may read on in: bounded, and for a limited time.
 
+use std::fmt;
 use std::hash::{BuildHasher as _, RandomState};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -12,7 +13,7 @@ use super::pages::Paged;
 use crate::caller::Owner;
 
 /// Counted from the last read.
-const LIFETIME: Duration = Duration::from_mins(15);
+pub(super) const LIFETIME: Duration = Duration::from_mins(15);
 const MAX_RESULTS: usize = 1024;
 /// The newest result is kept even if it is larger than this by itself.
 const MAX_BYTES: usize = 256 << 20;
@@ -31,7 +32,19 @@ pub(super) struct ResultId(u64);
 impl ResultId {
     /// The token for the page at `position`.
     pub(super) fn at(self, position: usize) -> String {
-        format!("{:016x}-{position}", self.0)
+        format!("{self}-{position}")
+    }
+
+    /// The result and the position that `token` stands for.
+    pub(super) fn of_token(token: &str) -> Option<(Self, usize)> {
+        let (id, position) = token.split_once('-')?;
+        Some((Self(u64::from_str_radix(id, 16).ok()?), position.parse().ok()?))
+    }
+}
+
+impl fmt::Display for ResultId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:016x}", self.0)
     }
 }
 
@@ -56,10 +69,18 @@ struct Store {
 }
 
 impl Pages {
-    pub(super) fn keep(&self, origin: Origin, paged: Paged, bytes: usize) -> ResultId {
+    /// `id` is given for a result that another replica has named.
+    pub(super) fn keep(
+        &self,
+        id: Option<ResultId>,
+        origin: Origin,
+        paged: Paged,
+        bytes: usize,
+    ) -> Arc<Kept> {
         let mut store = self.0.lock();
         store.count += 1;
-        let id = ResultId(store.key.hash_one(store.count));
+        let id = id.unwrap_or_else(|| ResultId(store.key.hash_one(store.count)));
+        store.results.shift_remove(&id);
         while !store.results.is_empty()
             && (store.results.len() >= MAX_RESULTS || store.bytes(|_| true) + bytes > MAX_BYTES)
         {
@@ -72,23 +93,21 @@ impl Pages {
             store.results.shift_remove_index(own.unwrap_or(0));
         }
         let kept = Arc::new(Kept { id, origin, paged, bytes });
-        store.results.insert(id, (kept, Instant::now() + LIFETIME));
+        store.results.insert(id, (kept.clone(), Instant::now() + LIFETIME));
         if !std::mem::replace(&mut store.sweeping, true) {
             tokio::spawn(sweep(Arc::downgrade(&self.0)));
         }
-        id
+        kept
     }
 
-    /// The result and the position that `token` stands for, if it is `owner`'s.
-    pub(super) fn find(&self, token: &str, owner: &Owner) -> Option<(Arc<Kept>, usize)> {
-        let (id, position) = token.split_once('-')?;
-        let (id, position) = (ResultId(u64::from_str_radix(id, 16).ok()?), position.parse().ok()?);
+    /// The result, if it is `owner`'s.
+    pub(super) fn find(&self, id: ResultId, owner: &Owner) -> Option<Arc<Kept>> {
         let mut store = self.0.lock();
         let (kept, _) = store.results.get(&id).filter(|(kept, _)| kept.origin.owner == *owner)?;
         let kept = kept.clone();
         store.results.shift_remove(&id);
         store.results.insert(id, (kept.clone(), Instant::now() + LIFETIME));
-        Some((kept, position))
+        Some(kept)
     }
 }
 
@@ -121,9 +140,9 @@ mod tests {
         crate::Caller::default().acting_as(agent.to_owned())
     }
 
-    fn keep(pages: &Pages, agent: &str, bytes: usize) -> String {
+    fn keep(pages: &Pages, agent: &str, bytes: usize) -> ResultId {
         let origin = Origin { owner: owner(agent), server: "s".into(), tool: "t".into() };
-        pages.keep(origin, Paged::new(Vec::new(), 0), bytes).at(0)
+        pages.keep(None, origin, Paged::new(Vec::new(), 0), bytes).id
     }
 
     #[tokio::test(start_paused = true)]
@@ -131,9 +150,9 @@ mod tests {
         let pages = Pages::default();
         let (read, unread) = (keep(&pages, "a", 1), keep(&pages, "a", 1));
         tokio::time::sleep(LIFETIME / 2).await;
-        assert!(pages.find(&read, &owner("a")).is_some());
+        assert!(pages.find(read, &owner("a")).is_some());
         tokio::time::sleep(LIFETIME * 3 / 4).await;
-        assert!(pages.find(&unread, &owner("a")).is_none());
+        assert!(pages.find(unread, &owner("a")).is_none());
         assert_eq!(pages.0.lock().results.len(), 1);
         tokio::time::sleep(LIFETIME).await;
         assert!(pages.0.lock().results.is_empty());
@@ -148,9 +167,9 @@ mod tests {
                 (0..MAX_RESULTS + 10).map(|_| keep(&pages, "loud", bytes)).collect();
             assert!(pages.0.lock().results.len() <= MAX_RESULTS);
             assert!(pages.0.lock().bytes(|_| true) <= MAX_BYTES);
-            assert!(pages.find(&quiet, &owner("quiet")).is_some());
-            assert!(pages.find(&flood[0], &owner("loud")).is_none());
-            assert!(pages.find(flood.last().unwrap(), &owner("loud")).is_some());
+            assert!(pages.find(quiet, &owner("quiet")).is_some());
+            assert!(pages.find(flood[0], &owner("loud")).is_none());
+            assert!(pages.find(*flood.last().unwrap(), &owner("loud")).is_some());
         }
     }
 }

@@ -61,8 +61,9 @@ async fn gather(
     budget: &Budget,
 ) -> Result<(Bytes, Held), Refusal> {
     let too_large = || {
-        let message =
-            format!("The body is larger than {limit} bytes (max_message_bytes in the settings).");
+        let message = format!(
+            "The body is larger than {limit} bytes. For MCP, that is max_message_bytes in the settings."
+        );
         Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, &message))
     };
     if body.size_hint().lower() > limit as u64 {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use gateway_core::{AuditRecord, AuditSink, ErrorCode, Outcome};
+use gateway_core::{AuditRecord, AuditSink, CacheEvent, ErrorCode, Outcome};
 use parking_lot::Mutex;
 
 use super::{Page, labels};
@@ -11,6 +11,8 @@ use super::{Page, labels};
 const MAX_SERIES: usize = 2000;
 /// A caller chooses the names in a call that fails, so those calls may begin only this many series.
 const MAX_UNPROVEN: usize = 200;
+/// Of a further label, within one series.
+const MAX_VALUES: usize = 64;
 const MAX_LABEL_BYTES: usize = 128;
 /// In seconds.
 const BUCKETS: [f64; 11] = [0.001, 0.005, 0.025, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 30.0, 120.0];
@@ -38,7 +40,27 @@ struct Series {
     count: u64,
     seconds: f64,
     buckets: [u64; BUCKETS.len()],
-    errors: BTreeMap<String, u64>,
+    retries: u64,
+    errors: Counts,
+    cache_events: Counts,
+    versions: Counts,
+    version_errors: Counts,
+}
+
+/// By the value of one more label.
+#[derive(Debug, Clone, Default)]
+struct Counts(BTreeMap<String, u64>);
+
+impl Counts {
+    fn add(&mut self, value: Option<&str>) {
+        let Some(value) = value else { return };
+        if let Some(count) = self.0.get_mut(value) {
+            *count += 1;
+        } else {
+            let value = if self.0.len() < MAX_VALUES { value } else { "*" };
+            *self.0.entry(value.to_owned()).or_default() += 1;
+        }
+    }
 }
 
 impl AuditSink for Metrics {
@@ -88,16 +110,16 @@ impl Series {
         if let Some((_, count)) = buckets.find(|(bound, _)| seconds <= *bound) {
             *count += 1;
         }
-        if record.decision != Outcome::Allow {
-            *self.errors.entry(record.error_code.unwrap_or("ERROR").into()).or_default() += 1;
-        }
+        self.retries += u64::from(record.retries);
+        self.errors.add(record.error_code);
+        self.cache_events.add(record.cache.map(CacheEvent::name));
+        self.versions.add(record.version.filter(|_| record.decision != Outcome::Deny));
+        self.version_errors.add(record.version.filter(|_| record.decision == Outcome::Error));
     }
 }
 
 impl Metrics {
     pub(super) fn write(&self, page: &mut Page) {
-        const CALLS: &str = "gateway_calls_total";
-        const ERRORS: &str = "gateway_call_errors_total";
         const LATENCY: &str = "gateway_call_duration_seconds";
         let mut all: Vec<_> = {
             let table = self.0.lock();
@@ -106,15 +128,49 @@ impl Metrics {
         };
         all.sort_by(|a, b| a.labels.cmp(&b.labels));
 
-        page.family(CALLS, "counter", "Tool calls and other audited operations.");
-        all.iter().for_each(|series| page.sample(CALLS, &series.labels, series.count));
-        page.family(ERRORS, "counter", "Those that were refused, failed or were cancelled.");
-        for series in &all {
-            for (code, count) in &series.errors {
-                let code = labels([("code", code)]);
-                page.sample(ERRORS, &format!("{},{code}", series.labels), count);
-            }
-        }
+        let each = |count: fn(&Series) -> u64| {
+            all.iter().map(move |series| (series.labels.clone(), count(series)))
+        };
+        let by = |label: &'static str, counts: fn(&Series) -> &Counts| {
+            all.iter().flat_map(move |series| {
+                let labelled = move |(value, count): (&String, &u64)| {
+                    (format!("{},{}", series.labels, labels([(label, value)])), *count)
+                };
+                counts(series).0.iter().map(labelled)
+            })
+        };
+        page.series(
+            ("gateway_calls_total", "counter", "Tool calls and other audited operations."),
+            each(|series| series.count),
+        );
+        page.series(
+            (
+                "gateway_call_errors_total",
+                "counter",
+                "Those that were refused, failed or were cancelled.",
+            ),
+            by("code", |series| &series.errors),
+        );
+        page.series(
+            ("gateway_call_retries_total", "counter", "How often they were sent again."),
+            each(|series| series.retries).filter(|(_, retries)| *retries > 0),
+        );
+        page.series(
+            ("tcache_events_total", "counter", "What the result cache did for them."),
+            by("event", |series| &series.cache_events),
+        );
+        page.series(
+            (
+                "tool_version_calls_total",
+                "counter",
+                "Calls by the version that they were routed to.",
+            ),
+            by("version", |series| &series.versions),
+        );
+        page.series(
+            ("tool_version_errors_total", "counter", "Those that failed or were cancelled."),
+            by("version", |series| &series.version_errors),
+        );
         page.family(LATENCY, "histogram", "How long they took.");
         let [bucket, sum, total] = ["bucket", "sum", "count"].map(|end| format!("{LATENCY}_{end}"));
         for Series { labels, count, seconds, buckets, .. } in &all {

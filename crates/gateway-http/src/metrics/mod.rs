@@ -1,6 +1,7 @@
 //! `/metrics`, in Prometheus's text format.
 
 mod calls;
+mod state;
 mod traffic;
 
 use std::fmt::{Display, Write as _};
@@ -24,21 +25,34 @@ pub(crate) fn page(shared: &Shared) -> String {
         ("gateway_http_sessions", "Legacy sessions in memory.", shared.sessions.count()),
     ];
     for (name, help, value) in gauges {
-        page.family(name, "gauge", help);
-        page.sample(name, "", value);
+        page.single((name, "gauge", help), value);
     }
-    page.family("gateway_server_up", "gauge", "0 if the server has failed, else 1.");
-    for server in shared.gateway.status().servers().iter().filter(|server| !server.turned_off) {
-        let up = u8::from(server.word() != "failed");
-        page.sample("gateway_server_up", &labels([("server", &server.name)]), up);
-    }
+    state::write_status(&mut page, &shared.gateway.status());
+    state::write_health(&mut page, shared.gateway.health());
     page.0
 }
 
 #[derive(Default)]
 struct Page(String);
 
+/// A metric's name, its type and its help.
+type Family = (&'static str, &'static str, &'static str);
+
 impl Page {
+    fn single(&mut self, family: Family, value: impl Display) {
+        self.series(family, [(String::new(), value)]);
+    }
+
+    /// Each sample is its labels and its value.
+    fn series<V: Display>(
+        &mut self,
+        (name, kind, help): Family,
+        samples: impl IntoIterator<Item = (String, V)>,
+    ) {
+        self.family(name, kind, help);
+        samples.into_iter().for_each(|(labels, value)| self.sample(name, &labels, value));
+    }
+
     fn family(&mut self, name: &str, kind: &str, help: &str) {
         let _ = writeln!(self.0, "# HELP {name} {help}\n# TYPE {name} {kind}");
     }

@@ -66,10 +66,11 @@ async fn serve(program: &str, setup: &Setup, address: &Address, log: &Log) -> an
         warn!("OTEL_EXPORTER_OTLP_ENDPOINT is ignored: this build lacks the feature `otlp`.");
     }
 
-    let metrics = Metrics::default();
+    let (metrics, store) = (Metrics::default(), setup.store(&configuration)?);
     let mut serving = Serving::start(program, setup, configuration, log, |gateway| {
         #[cfg(feature = "otlp")]
         let gateway = otlp.clone().into_iter().fold(gateway, gateway_core::Builder::audit);
+        let gateway = store.into_iter().fold(gateway, gateway_core::Builder::store);
         variables.adjust_gateway(gateway.audit(metrics.clone()))
     })?;
     let service = Service::builder(serving.gateway().clone()).metrics(metrics).debug(setup.debug);

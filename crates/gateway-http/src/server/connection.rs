@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
-use axum::http::header::RETRY_AFTER;
-use axum::http::{Method, Request, StatusCode};
+use axum::http::header::{CONNECTION, RETRY_AFTER};
+use axum::http::{HeaderValue, Method, Request, StatusCode};
 use axum::response::{IntoResponse as _, Response};
 use futures_util::StreamExt as _;
 use futures_util::future::{Either, select};
@@ -18,7 +18,7 @@ use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncWriteExt as _, copy, sink};
 use tokio::net::TcpStream;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 use tower_service::Service as _;
 
 use super::watchdog::Watchdog;
@@ -31,6 +31,10 @@ const MAX_HEAD_BYTES: usize = 64 * 1024;
 /// Closing a socket with unread input resets it, and the client may then lose our refusal.
 const LINGER: Duration = Duration::from_secs(2);
 
+/// At a drain, an idle connection stays for this long. A balancer may be about to use it, and does
+/// not repeat a POST that a closing connection has swallowed. So it is told in a response instead.
+const LAST_CALL: Duration = Duration::from_secs(1);
+
 /// `full`: the connection is over the limit.
 pub(super) async fn serve(shared: Arc<Shared>, router: Router, mut stream: TcpStream, full: bool) {
     // Or a stream's second event would wait for the first to be acknowledged.
@@ -40,7 +44,11 @@ pub(super) async fn serve(shared: Arc<Shared>, router: Router, mut stream: TcpSt
         let (shared, router, watchdog) = (&shared, &router, &watchdog);
         let service = service_fn(move |request| async move {
             let _working = watchdog.working();
-            Ok::<_, Infallible>(route(shared, router, request, full).await)
+            let mut response = route(shared, router, request, full).await;
+            if *shared.draining.borrow() {
+                response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+            }
+            Ok::<_, Infallible>(response)
         });
         let mut connection = pin!(
             http1::Builder::new()
@@ -57,6 +65,7 @@ pub(super) async fn serve(shared: Arc<Shared>, router: Router, mut stream: TcpSt
             }),
             Either::Right(async {
                 shared.drained().await;
+                sleep(LAST_CALL).await;
                 End::Drain
             }),
         ]);

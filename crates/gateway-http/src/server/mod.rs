@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 use tracing::warn;
@@ -19,6 +19,7 @@ use crate::service::Shared;
 
 /// Past `max_connections`, this many more get one answer each: to a probe, or else 503.
 const SPARE_CONNECTIONS: usize = 128;
+const MAX_WAITING: usize = 4096;
 const ACCEPT_PAUSE: Duration = Duration::from_millis(250);
 
 pub(crate) async fn serve(
@@ -56,7 +57,9 @@ pub(crate) async fn serve(
         }
     }
     // A balancer tries the next replica after a refused connection, but not after a 503.
-    drop(listener);
+    for stream in close(listener) {
+        connections.spawn(connection::serve(shared.clone(), router.clone(), stream, false));
+    }
     shared.draining.send_replace(true);
     let finished = async {
         while connections.join_next().await.is_some() {}
@@ -66,4 +69,15 @@ pub(crate) async fn serve(
         warn!("Requests were still running after http.drain_ms, and are cancelled.");
     }
     connections.shutdown().await;
+}
+
+/// Returns the connections that were waiting to be accepted, which closing would have reset.
+fn close(listener: TcpListener) -> Vec<TcpStream> {
+    let Ok(listener) = listener.into_std() else { return Vec::new() };
+    let waiting: Vec<_> = listener.incoming().map_while(Result::ok).take(MAX_WAITING).collect();
+    drop(listener);
+    let adopt = |stream: std::net::TcpStream| {
+        stream.set_nonblocking(true).and_then(|()| TcpStream::from_std(stream)).ok()
+    };
+    waiting.into_iter().filter_map(adopt).collect()
 }

@@ -25,6 +25,11 @@ impl<'a> Member<'a> {
         self.key.string().unwrap_or(Cow::Borrowed(self.key.0))
     }
 
+    /// The key as it was written, with its quotes.
+    pub fn raw_key(&self) -> Raw<'a> {
+        self.key
+    }
+
     /// The value.
     pub fn value(&self) -> Raw<'a> {
         self.value
