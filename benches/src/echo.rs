@@ -54,7 +54,9 @@ pub(crate) fn serve() -> io::Result<()> {
     let mut output = BufWriter::with_capacity(64 * 1024, io::stdout().lock());
     let mut line = Vec::new();
     while input.read_until(b'\n', &mut line)? > 0 {
-        if let Ok(Request { id: Some(id), method, params }) = serde_json::from_slice(&line) {
+        if let Ok(Request { id: Some(id), method, params }) = serde_json::from_slice(&line)
+            && params.as_ref().is_none_or(|params| params.name != "hang")
+        {
             write!(output, r#"{{"jsonrpc":"2.0","id":{id},"#)?;
             answer(&method, &params.unwrap_or_default(), &mut output)?;
             output.write_all(b"}\n")?;
@@ -84,6 +86,7 @@ fn answer(method: &str, params: &Params<'_>, output: &mut impl Write) -> io::Res
         ("tools/list", _) => json!({"tools": [
             tool("echo", "Repeats a number.", "number"),
             tool("blob", "Returns text of this length.", "bytes"),
+            tool("hang", "Never answers.", "number"),
         ]}),
         ("ping", _) => json!({}),
         _ => return write!(output, r#""error":{{"code":-32601,"message":"Not found"}}"#),

@@ -1,12 +1,14 @@
-//! What `gateway-http` costs: revalidating a catalog, checking tokens, and holding streams open.
+//! What `gateway-http` costs: revalidating a catalog, checking tokens, holding streams open, and
+//! standing beside a tool that hangs.
 
+mod hanging;
 mod issuer;
 mod link;
 
 use std::io::{BufRead as _, BufReader};
 use std::path::Path;
 use std::process::{Child, Stdio};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 use std::{fs, io, thread};
 
 use serde_json::{Value, json};
@@ -76,6 +78,10 @@ pub(crate) fn run(binary: &Path, samples: usize) -> Result<Vec<(&'static str, f6
         .zip(meter.resident_mib())
         .map(|(before, after)| [("MiB before the streams", before), ("MiB with them open", after)]);
 
+    let open_streams = streams.len();
+    drop(streams);
+    let [usual, beside_hanging] = hanging::p99s(&address, samples)?;
+
     let saved = |part: f64, whole: f64| 100.0 * (1.0 - part / whole);
     let figures = [
         ("catalog, bytes", catalog.size as f64),
@@ -89,7 +95,10 @@ pub(crate) fn run(binary: &Path, samples: usize) -> Result<Vec<(&'static str, f6
         ("call with a static token, µs", by_static),
         ("call with the same JWT again, µs", by_jwt),
         ("call with a new JWT, µs", by_new_jwt),
-        ("open streams", streams.len() as f64),
+        ("p99 of a call, µs", usual),
+        ("p99 while another tool hangs at its limit, µs", beside_hanging),
+        ("that as a share of the usual, %", 100.0 * beside_hanging / usual),
+        ("open streams", open_streams as f64),
     ];
     Ok(figures.into_iter().chain(memory.into_iter().flatten()).collect())
 }
@@ -107,10 +116,13 @@ fn medians<const KINDS: usize>(
             times.push(began.elapsed());
         }
     }
-    Ok(times.map(|mut times| {
-        times.sort_unstable();
-        times.get(samples / 2).map_or(0.0, |time| time.as_secs_f64() * 1e6)
-    }))
+    Ok(times.map(|times| percentile(times, 50)))
+}
+
+/// In µs.
+fn percentile(mut times: Vec<Duration>, percent: usize) -> f64 {
+    times.sort_unstable();
+    times.get(times.len() * percent / 100).map_or(0.0, |time| time.as_secs_f64() * 1e6)
 }
 
 /// Returns the address that it listens on.

@@ -102,3 +102,21 @@ fn resources_and_prompts_come_with_a_server_only_where_no_rule_names_its_tools()
     });
     assert_eq!(granted, [(true, true), (false, false), (false, false), (false, true)]);
 }
+
+#[test]
+fn a_denial_comes_from_any_deny_rule_over_the_caller_and_from_no_allow() {
+    let denying = |server: &str| json!({"deny": {"servers": [server], "tools": {"db": [server]}}});
+    let policy = parse(json!({
+        "agents": {"outer": denying("a"), "inner": denying("b")}, "tenants": {"acme": denying("c")},
+    }));
+    let identity = Identity::default().bound(Some("outer")).claimed(Some("inner"));
+    let principal = policy.identify(identity.tenant(Some("acme"))).unwrap();
+    for (name, owner) in [("a", "agents.outer"), ("b", "agents.inner"), ("c", "tenants.acme")] {
+        assert_eq!(principal.denial(name, "t").unwrap().rule(), format!("{owner}.deny.servers[0]"));
+        assert_eq!(
+            principal.denial("db", name).unwrap().rule(),
+            format!("{owner}.deny.tools.db[0]")
+        );
+    }
+    assert!(principal.denial("db", "t").is_none() && !principal.tool("db", "t").is_allowed());
+}

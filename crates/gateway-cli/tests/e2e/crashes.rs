@@ -69,6 +69,7 @@ fn a_server_that_keeps_failing_is_retried_unasked_until_it_is_mended() {
 #[test]
 fn calls_to_a_failing_server_do_not_each_start_it() {
     let (site, server) = Site::with(json!({"exit": 1}));
+    site.settings(json!({"tools": {"*": {"*": {"breaker": false}}}}));
     let mut client = site.connect();
     for _ in 0..100 {
         client.echo(json!({})).fails("SERVER_UNAVAILABLE");

@@ -111,6 +111,7 @@ fn a_client_that_leaves_without_reading_does_not_keep_the_gateway_alive() {
 #[test]
 fn calls_beyond_the_limit_in_flight_are_refused_and_cancelling_frees_a_place() {
     let (site, _) = Site::with("{}");
+    site.settings(json!({"tools": {"*": {"*": {"max_concurrent": 10_000}}}}));
     let mut client = site.connect();
     let hung: Vec<_> =
         (0..1024).map(|_| client.begin("fx", "echo", json!({"hang": true}))).collect();

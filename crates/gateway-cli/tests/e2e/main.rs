@@ -30,6 +30,7 @@ mod protocol;
 mod reads;
 mod redaction;
 mod reload;
+mod resilience;
 mod revisions;
 mod saved_catalog;
 mod search;

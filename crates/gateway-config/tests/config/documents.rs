@@ -3,7 +3,10 @@
 use std::path::Path;
 use std::time::Duration;
 
-use gateway_config::{Fusion, Isolation, Model, Settings, Start, Surface, load_rules};
+use gateway_config::{
+    CacheScope, Fusion, Isolation, Model, Per, Settings, Start, Surface, ToolSettings, ToolVersion,
+    load_rules,
+};
 use gateway_policy::Identity;
 
 use crate::{environment, source};
@@ -69,4 +72,25 @@ fn version_1_settings_keep_their_meaning() {
     assert_eq!((search.fusion, search.dimensions), (Fusion::Score, 512));
     assert_eq!(search.synonyms, [["sku", "product"]]);
     assert_eq!(search.model, Some(Model::Folder("/project/minilm".into())));
+}
+
+#[test]
+fn version_1_settings_for_resilience_keep_their_meaning() {
+    let source = source(include_str!("../fixtures/v1/settings.json"));
+    let settings = Settings::parse(&source, &environment()).unwrap();
+    let ToolSettings { max_concurrent, breaker, retry, cache, .. } = settings.tool("kb", "search");
+    assert_eq!((max_concurrent, breaker.failures, retry.attempts), (Some(8), Some(2), Some(4)));
+    let times = [breaker.recovery, retry.base, cache.ttl, cache.stale];
+    assert_eq!(times.map(|time| time.unwrap().as_secs()), [3, 5, 6, 7]);
+    assert_eq!((cache.enabled, cache.scope), (Some(true), CacheScope::Tenant));
+    let (quota, store, canary) = (&settings.quotas[0], &settings.store, &settings.canary[0]);
+    assert_eq!(quota.per, [Per::Tenant, Per::Tool]);
+    assert_eq!((quota.limit, quota.window.as_secs()), (600, 60));
+    assert!(quota.covers("ci-1", "db", "query") && !quota.covers("dev", "db", "query"));
+    assert_eq!((settings.cache.max_entries, settings.cache.max_bytes), (10, 65536));
+    assert_eq!((store.prefix.as_deref(), store.timeout.unwrap().as_millis()), (Some("team"), 200));
+    assert_eq!((store.refuse_when_away, store.audit_records), (true, 50));
+    assert_eq!((&*canary.server, &*canary.tool), ("db", "query"));
+    assert_eq!(canary.versions, [ToolVersion::new("v2", "db2", "ask", 5)]);
+    assert_eq!(canary.auto_rollback.map(|terms| (terms.min_calls, terms.margin)), Some((50, 2)));
 }

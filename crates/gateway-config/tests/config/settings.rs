@@ -50,6 +50,17 @@ fn the_most_specific_pattern_wins_field_by_field() {
 }
 
 #[test]
+fn a_section_is_merged_field_by_field_and_switched_by_a_boolean() {
+    let settings = parse(
+        r#"{"tools": {"db": {"*": {"cache": {"ttl_ms": 5, "stale_ms": 9}},
+                             "query": {"cache": {"ttl_ms": 7}}, "now": {"cache": false}}}}"#,
+    );
+    let [query, now] = ["query", "now"].map(|tool| settings.tool("db", tool).cache);
+    assert_eq!([query.ttl, query.stale], [7, 9].map(Duration::from_millis).map(Some));
+    assert_eq!([query.enabled, now.enabled], [Some(true), Some(false)]);
+}
+
+#[test]
 fn synonyms_are_groups_or_keys_with_their_equals() {
     let keyed = parse(r#"{"search": {"synonyms": {"sku": ["product", "货号"]}}}"#);
     assert_eq!(keyed, parse(r#"{"search": {"synonyms": [["sku", "product", "货号"]]}}"#));
@@ -87,6 +98,19 @@ fn mistakes_are_refused_with_a_suggestion() {
         (r#"{"tools": {"a": {"timeout_ms": 5}}}"#, "must be an object"),
         (r#"{"tools": {"db[12]": {}}}"#, "character classes"),
         (r#"{"tools": {"a": {"b": {"verbose_fields": "html"}}}}"#, "in brackets"),
+        (r#"{"tools": {"a": {"b": {"cache": {"ttl": 5}}}}}"#, "`ttl_ms`"),
+        (r#"{"tools": {"a": {"b": {"max_concurrent": 0}}}}"#, "from 1 to"),
+        (r#"{"quotas": {"per": "agent"}}"#, "in brackets"),
+        (r#"{"quotas": [{"per": "agent", "limit": 5}]}"#, "needs `per`, `limit` and `window_ms`"),
+        (r#"{"quotas": [{"per": "agents", "limit": 5, "window_ms": 1}]}"#, "did you mean `agent`?"),
+        (r#"{"store": {"prefix": "{a}"}}"#, "1 to 64 letters"),
+        (r#"{"canary": {"db": {"q*": {}}}}"#, "exact names"),
+        (r#"{"canary": {"a": {"b": {"versions": {"v": {"weight": 1}}}}}}"#, "another `server`"),
+        (
+            r#"{"canary": {"a": {"b": {"versions": {
+                "v": {"tool": "c", "weight": 51}, "w": {"tool": "d", "weight": 50}}}}}}"#,
+            "more than 100",
+        ),
         (r#"{"search": {"dimensions": 1024}}"#, "4096 or 512"),
         (r#"{"search": {"model": "all-MiniLM-L6-v2"}}"#, "neither a name nor a folder"),
         (r#"{"search": {"synonyms": ["sku", "product"]}}"#, "in brackets"),

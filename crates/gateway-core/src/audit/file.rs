@@ -47,8 +47,11 @@ struct Open {
 impl AuditFile {
     /// A log at `path`, with the size limits of `settings`. Nothing is opened yet.
     pub fn new(path: impl Into<PathBuf>, settings: &AuditSettings) -> Self {
-        let (max_bytes, keep) = (settings.max_bytes, settings.keep);
-        Self { path: path.into(), max_bytes, keep, state: Mutex::default() }
+        let path = path.into();
+        // `/dev/stdout` may lead to a file, which is its owner's to rotate.
+        let is_device = path.parent() == Some(Path::new("/dev"));
+        let max_bytes = if is_device { u64::MAX } else { settings.max_bytes };
+        Self { path, max_bytes, keep: settings.keep, state: Mutex::default() }
     }
 
     /// Where the log is.

@@ -5,6 +5,7 @@
 
 mod audit;
 mod calls;
+mod resilience;
 mod search;
 
 use std::sync::Arc;

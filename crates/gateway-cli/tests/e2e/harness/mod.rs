@@ -15,7 +15,7 @@ pub(crate) use client::Client;
 pub(crate) use fixture::Fixture;
 pub(crate) use message::{Message, names};
 pub(crate) use site::{GATEWAY, Guard, Launch, RULES, SERVERS, SETTINGS, Site, records};
-pub(crate) use web::{PROPER, Service, Web};
+pub(crate) use web::{PROPER, Service, Web, free_port};
 
 pub(crate) const LEGACY: &str = "2025-11-25";
 pub(crate) const MODERN: &str = "2026-07-28";

@@ -22,6 +22,11 @@ fn program() -> PathBuf {
     program
 }
 
+/// For a program that cannot choose one and say which.
+pub(crate) fn free_port() -> u16 {
+    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
 impl Site {
     /// The HTTP binary's command, for a free port.
     pub(crate) fn http(&self, args: &[&str]) -> Launch {

@@ -1,9 +1,11 @@
 //! Probes, metrics and traces.
 
+use std::process::Stdio;
+
 use serde_json::json;
 
 use super::{echo, request};
-use crate::harness::{Site, assert_contains, assert_lacks, wait_until};
+use crate::harness::{Guard, Site, Web, assert_contains, assert_lacks, free_port, wait_until};
 
 #[test]
 fn a_failed_server_degrades_readiness_without_ending_it() {
@@ -109,4 +111,20 @@ fn a_call_becomes_a_span_of_its_callers_trace() {
         ["0af7651916cd43dd8448eb211c80319c", "b7ad6b7169203331", "execute_tool echo"]
     );
     assert_lacks(body.to_string(), "private");
+}
+
+#[test]
+fn the_audit_log_can_be_stdout() {
+    let (site, _) = Site::with(json!({}));
+    let mut command = site.http(&[]).env("GATEWAY_AUDIT_LOG", "/dev/stdout");
+    let port = free_port();
+    command.0.env("GATEWAY_PORT", port.to_string()).stdout(Stdio::piped()).stderr(Stdio::null());
+    let (mut process, web) =
+        (Guard(command.0.spawn().unwrap()), Web::at(&format!("http://127.0.0.1:{port}")));
+    wait_until("the service", || web.try_send("GET", "/healthz", &[], "").is_some());
+    web.execute("fx", "echo", json!({})).message().ok();
+    process.0.kill().unwrap();
+    let record: serde_json::Value =
+        serde_json::from_reader(process.0.stdout.take().unwrap()).unwrap();
+    assert_eq!(record["metadata"]["tool"], "echo");
 }

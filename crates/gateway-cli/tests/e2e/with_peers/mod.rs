@@ -5,6 +5,8 @@ mod conformance;
 mod everything;
 mod issuer;
 mod logins;
+mod services;
+mod team;
 
 use std::os::unix::fs::PermissionsExt as _;
 use std::path::{Path, PathBuf};

@@ -1,0 +1,5 @@
+apiVersion: 1
+providers:
+  - name: mcp-gateway
+    options:
+      path: /etc/grafana/dashboards
