@@ -131,7 +131,7 @@ async fn a_wrong_password_is_an_outage_that_does_not_quote_it() {
     assert!(works(&connect(&format!("redis://:s3cret%2F%40word@{}", server.address()))).await);
     let store = connect(&format!("redis://:wr0ng-word@{}", server.address()));
     let said = format!("{store:?} {}", store.get("k").await.unwrap_err());
-    assert!(said.to_lowercase().contains("authentication") && !said.contains("wr0ng"), "{said}");
+    assert!(said.contains("password") && !said.contains("wr0ng"), "{said}");
 }
 
 #[tokio::test]

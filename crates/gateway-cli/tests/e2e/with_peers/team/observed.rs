@@ -24,7 +24,13 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
 fn the_files_of_the_compose_file_work_as_they_are() {
     let site = Site::empty();
     for name in ["mcp.json", "mcp-gateway-rules.json", "mcp-gateway.json"] {
-        site.save(name, deployed(&format!("config/{name}")));
+        let file = deployed(&format!("config/{name}"));
+        let indented: String = file.lines().flat_map(|line| ["    ", line, "\n"]).collect();
+        assert_contains(
+            deployed("kubernetes/configmap.yaml"),
+            &[&format!("{name}: |\n{indented}")],
+        );
+        site.save(name, file);
     }
     let redis = Redis::start(&site, "");
     let replicas = NAMES.map(|name| {
