@@ -43,14 +43,16 @@ pub(crate) fn run(binary: &Path, samples: usize) -> Result<Vec<(&'static str, f6
     let catalog = link.expect(200, "\"tools\"", &link::get("/catalog", STATIC_TOKEN, ""))?;
     let held = format!("if-none-match: {}\r\n", catalog.header("etag"));
     let unchanged = link.expect(304, "", &link::get("/catalog", STATIC_TOKEN, &held))?;
-    let [cold, parsed, revalidated] = medians(samples, |kind, _| {
-        let (status, condition) = if kind == 2 { (304, &*held) } else { (200, "") };
-        let response = link.expect(status, "", &link::get("/catalog", STATIC_TOKEN, condition))?;
-        if kind == 1 {
-            std::hint::black_box(
-                serde_json::from_str::<Value>(&response.body).map_err(io::Error::other)?,
-            );
-        }
+    let fetch = link::get("/catalog", STATIC_TOKEN, "");
+    let revalidate = link::get("/catalog", STATIC_TOKEN, &held);
+    let [cold, revalidated] = medians(samples, |kind, _| {
+        let (status, request) = if kind == 0 { (200, &fetch) } else { (304, &revalidate) };
+        link.expect(status, "", request).map(drop)
+    })?;
+    // Apart, because parsing empties the processor's caches and so slows whatever comes next.
+    let [parsed] = medians(samples, |_, _| {
+        let body = link.expect(200, "", &fetch)?.body;
+        std::hint::black_box(serde_json::from_str::<Value>(&body).map_err(io::Error::other)?);
         Ok(())
     })?;
 
