@@ -3,6 +3,7 @@
 use futures_util::future::join_all;
 use gateway_policy::Identity;
 use gateway_proxy::wire::Era;
+pub(crate) use gateway_retrieval::BYTES_PER_TOKEN;
 use gateway_retrieval::Mounter;
 
 use crate::Caller;
@@ -10,9 +11,6 @@ use crate::catalog::{self, ONE_SERVER_PATIENCE};
 use crate::gateway::Inner;
 use crate::operation::Asker;
 use crate::view::{Surface, View};
-
-/// The usual rule of thumb for JSON. Real tokenizers differ from each other too.
-pub(crate) const BYTES_PER_TOKEN: usize = 4;
 
 pub(crate) fn tokens(json: &str) -> usize {
     json.len().div_ceil(BYTES_PER_TOKEN)

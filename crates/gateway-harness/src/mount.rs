@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use gateway_core::retrieval::{Hit, Mounter};
+use gateway_core::retrieval::{BYTES_PER_TOKEN, Hit, Mounter};
 use gateway_core::{Found, json};
 
 use crate::{Record, Target, ToolSpec};
@@ -12,8 +12,6 @@ pub(crate) const READ_RESULT: &str = "read_result";
 pub(crate) const QUERY: &str = "query";
 pub(crate) const TOKEN: &str = "continuation_token";
 
-/// The estimate that the gateway uses too.
-const BYTES_PER_TOKEN: usize = 4;
 /// With the separator and a number, these stay within the 64 characters that providers allow.
 const SERVER_LENGTH: usize = 16;
 const TOOL_LENGTH: usize = 40;

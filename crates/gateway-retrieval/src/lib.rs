@@ -50,7 +50,7 @@ pub use document::{Cut, Document, Parameter};
 pub use embedder::{EmbedError, Embedder};
 pub use error::{BuildError, QueryError};
 pub use index::Index;
-pub use mount::{Mounted, Mounter};
+pub use mount::{BYTES_PER_TOKEN, Mounted, Mounter};
 pub use options::{Dimensions, Fusion, Options};
 pub use retriever::{Explanation, Hit, Retriever, Share, Signal, TermMatch};
 pub use store::VectorStore;

@@ -5,6 +5,9 @@ use serde::Serialize;
 
 use crate::Hit;
 
+/// The usual rule of thumb for what JSON costs in a model's context. Real tokenizers differ.
+pub const BYTES_PER_TOKEN: usize = 4;
+
 /// Takes the best hits that fit a token budget, plus pinned documents.
 ///
 /// ```
