@@ -20,6 +20,7 @@ pub(crate) struct Args {
     pub(crate) rounds: u32,
 
     /// The most calls under load; a tenth as many are made one at a time, and a hundredth over HTTP
+    /// and with --growth
     #[arg(long, value_name = "N", default_value_t = 200_000, value_parser = value_parser!(u32).range(1..))]
     calls: u32,
 
@@ -27,9 +28,17 @@ pub(crate) struct Args {
     #[arg(long, value_name = "N", default_value_t = 2, value_parser = value_parser!(u32).range(1..))]
     seconds: u32,
 
-    /// Measure this gateway-http binary instead: its catalog, its tokens and its streams
+    /// Measure this gateway-http binary instead: its catalog, tokens, quotas and streams
     #[arg(long, value_name = "FILE", conflicts_with_all = ["gateway", "other", "json"])]
     pub(crate) http: Option<PathBuf>,
+
+    /// Measure how time and memory grow instead. gateway-http must lie beside --gateway
+    #[arg(long, requires = "gateway", conflicts_with_all = ["http", "other", "json"])]
+    pub(crate) growth: bool,
+
+    /// Divide the sizes of --growth by this
+    #[arg(long, value_name = "N", default_value_t = 1, requires = "growth", value_parser = value_parser!(u32).range(1..))]
+    pub(crate) shrink: u32,
 
     /// Print JSON instead of a table
     #[arg(long)]
@@ -50,7 +59,7 @@ pub(crate) struct Args {
 }
 
 impl Args {
-    pub(crate) fn http_samples(&self) -> usize {
+    pub(crate) fn samples(&self) -> usize {
         self.calls.div_ceil(100) as usize
     }
 

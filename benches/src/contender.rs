@@ -9,15 +9,11 @@ use serde_json::json;
 use crate::client::Client;
 use crate::echo;
 use crate::error::Error;
+use crate::setup::{AUDIT_LOG, Setup};
 
 /// The `params` of a call to a tool that is listed under its own name.
 pub(crate) const PLAIN_CALL: &str = r#"{"name":"{tool}","arguments":{args}}"#;
 const GATEWAY_CALL: &str = r#"{"name":"execute_tool","arguments":{"agent_id":"bench","server":"echo","tool":"{tool}","args":{args}}}"#;
-const RULES: &str = r#"{"agents": {"bench": {
-  "allow": {"servers": ["*"], "tools": {"echo": ["*"]}},
-  "deny": {"tools": {"echo": ["delete_*", "*_everything"]}}
-}}}"#;
-const AUDIT_LOG: &str = "audit.jsonl";
 
 #[derive(Clone)]
 pub(crate) enum Contender {
@@ -46,34 +42,17 @@ impl Contender {
 
     /// The command that starts it, with its files in `folder`.
     pub(crate) fn prepare(&self, folder: &Path) -> io::Result<Command> {
-        let (this, config) = (env::current_exe()?, folder.join("mcp.json"));
-        let entry = json!({"command": this.to_string_lossy(), "args": [echo::FLAG]});
-        fs::write(&config, json!({"mcpServers": {"echo": entry}}).to_string())?;
+        let (this, entry) = (env::current_exe()?, echo::entry(0)?);
         let mut command;
         match self {
             Self::Direct => {
                 command = Command::new(this);
                 command.arg(echo::FLAG);
             }
-            Self::Gateway(binary) => {
-                let (rules, settings) = (folder.join("rules.json"), folder.join("settings.json"));
-                fs::write(&rules, RULES)?;
-                fs::write(&settings, "{}")?;
-                command = Command::new(binary);
-                // The user's own gateway must neither shape the run nor be touched by it.
-                let names = env::vars_os().map(|(name, _)| name);
-                for name in names.filter(|name| name.to_string_lossy().starts_with("GATEWAY_")) {
-                    command.env_remove(name);
-                }
-                command.current_dir(folder).env("HOME", folder).envs([
-                    ("GATEWAY_MCP_CONFIG", config),
-                    ("GATEWAY_RULES", rules),
-                    ("GATEWAY_SETTINGS", settings),
-                    ("GATEWAY_AUDIT_LOG", folder.join(AUDIT_LOG)),
-                    ("GATEWAY_STATE_DIR", folder.join("state")),
-                ]);
-            }
+            Self::Gateway(binary) => command = Setup::of(entry).command(binary, folder)?,
             Self::Other { program, args, .. } => {
+                let config = folder.join("mcp.json");
+                fs::write(&config, json!({"mcpServers": {"echo": entry}}).to_string())?;
                 let (config, this) = (config.to_string_lossy(), this.to_string_lossy());
                 let fill =
                     |text: &String| text.replace("{config}", &config).replace("{echo}", &this);

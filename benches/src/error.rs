@@ -18,6 +18,8 @@ pub(crate) enum Error {
     WrongAnswer { expected: &'static str, sent: String },
     #[error("it wrote no audit log")]
     NoAudit,
-    #[error("{contender}: {cause}\n{stderr}")]
-    Round { contender: &'static str, cause: Box<Error>, stderr: String },
+    #[error("redis-server did not start")]
+    NoRedis,
+    #[error("{name}: {cause}\n{stderr}")]
+    Session { name: &'static str, cause: Box<Error>, stderr: String },
 }

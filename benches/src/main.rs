@@ -5,13 +5,17 @@ mod client;
 mod contender;
 mod echo;
 mod error;
+mod growth;
 mod http;
 mod locate;
 mod meter;
 mod report;
 mod round;
+mod session;
+mod setup;
 
 use std::io::{self, Write as _};
+use std::path::{self, PathBuf};
 use std::process::ExitCode;
 
 use clap::Parser as _;
@@ -26,7 +30,7 @@ fn main() -> ExitCode {
     let outcome = if args.echo_server { echo::serve().map_err(Error::from) } else { run(&args) };
     outcome.map_or_else(
         |error| {
-            let _ = writeln!(io::stderr(), "error: {error}");
+            say(&format!("error: {error}"));
             ExitCode::FAILURE
         },
         |()| ExitCode::SUCCESS,
@@ -34,24 +38,37 @@ fn main() -> ExitCode {
 }
 
 fn run(args: &Args) -> Result<(), Error> {
+    if cfg!(debug_assertions) {
+        say("This is a debug build: add --release for real figures.");
+    }
     if let Some(binary) = &args.http {
-        for (name, figure) in http::run(&std::path::absolute(binary)?, args.http_samples())? {
+        for (name, figure) in http::run(&path::absolute(binary)?, args.samples(), say)? {
             writeln!(io::stdout(), "{figure:10.1}  {name}")?;
         }
         return Ok(());
     }
     let gateway = args.gateway.as_ref().map_or_else(locate::gateway, |path| Ok(path.clone()))?;
-    let mut contenders = vec![Contender::Direct, Contender::Gateway(std::path::absolute(gateway)?)];
+    let gateway = path::absolute(gateway)?;
+    if args.growth {
+        let table = growth::run(&gateway, args.rounds, args.samples(), args.shrink as usize, say)?;
+        return Ok(write!(io::stdout(), "{table}")?);
+    }
+    compare(args, gateway)
+}
+
+fn say(line: &str) {
+    let _ = writeln!(io::stderr(), "{line}");
+}
+
+fn compare(args: &Args, gateway: PathBuf) -> Result<(), Error> {
+    let mut contenders = vec![Contender::Direct, Contender::Gateway(gateway)];
     if let Some((program, rest)) = args.other.split_first() {
         let (program, call) = (program.clone(), args.other_call.clone());
         contenders.push(Contender::Other { program, args: rest.to_vec(), call });
     }
-    if cfg!(debug_assertions) {
-        writeln!(io::stderr(), "This is a debug build: add --release for real figures.")?;
-    }
     let mut results: Vec<_> = contenders.iter().map(|contender| (contender, Vec::new())).collect();
     for number in 1..=args.rounds {
-        writeln!(io::stderr(), "Round {number} of {}", args.rounds)?;
+        say(&format!("Round {number} of {}", args.rounds));
         for (contender, rounds) in &mut results {
             rounds.push(round::run(contender, args.bound())?);
         }

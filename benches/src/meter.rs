@@ -32,11 +32,22 @@ impl Meter {
     }
 
     pub(crate) fn resident_mib(&self) -> Option<f64> {
-        let kib = |pid| {
-            let status = read(pid, "status")?;
-            status.split_once("VmRSS:")?.1.split_whitespace().next()?.parse().ok()
-        };
-        Some(self.sum(kib)? / 1024.0)
+        Some(self.sum(|pid| status_kib(pid, "VmRSS:"))? / 1024.0)
+    }
+
+    /// What the first process holds now, less the pages of its program, which come and go.
+    pub(crate) fn data_mib(&self) -> Option<f64> {
+        self.data_of("VmRSS:")
+    }
+
+    /// The most of that since it started.
+    pub(crate) fn peak_data_mib(&self) -> Option<f64> {
+        self.data_of("VmHWM:")
+    }
+
+    fn data_of(&self, total: &str) -> Option<f64> {
+        let &pid = self.0.first()?;
+        Some(status_kib(pid, total)?.saturating_sub(status_kib(pid, "RssFile:")?) as f64 / 1024.0)
     }
 
     fn sum(&self, figure: impl Fn(u32) -> Option<u64>) -> Option<f64> {
@@ -46,6 +57,10 @@ impl Meter {
 
 fn read(pid: u32, file: &str) -> Option<String> {
     fs::read_to_string(format!("/proc/{pid}/{file}")).ok()
+}
+
+fn status_kib(pid: u32, label: &str) -> Option<u64> {
+    read(pid, "status")?.split_once(label)?.1.split_whitespace().next()?.parse().ok()
 }
 
 /// A field of `stat`, numbered as in its manual. The second is a name that may hold anything.

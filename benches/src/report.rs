@@ -110,12 +110,12 @@ fn ratios(ours: &Figures, theirs: &Figures) -> Figures {
     ratios
 }
 
-fn millis(time: &Duration) -> f64 {
+pub(crate) fn millis(time: &Duration) -> f64 {
     time.as_secs_f64() * 1e3
 }
 
 /// By nearest rank.
-fn percentile(values: impl Iterator<Item = f64>, percent: usize) -> Option<f64> {
+pub(crate) fn percentile(values: impl Iterator<Item = f64>, percent: usize) -> Option<f64> {
     let mut values: Vec<_> = values.collect();
     values.sort_by(f64::total_cmp);
     values.get((values.len() * percent).div_ceil(100).saturating_sub(1)).copied()

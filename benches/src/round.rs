@@ -1,9 +1,5 @@
 //! One round for one contender: start it, measure it, and end it.
 
-use std::fs::{self, File};
-use std::path::Path;
-use std::process::{Child, Stdio};
-use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -11,15 +7,15 @@ use crate::client::Client;
 use crate::contender::Contender;
 use crate::error::Error;
 use crate::meter::Meter;
+use crate::session::{self, Session};
 
 pub(crate) const IN_FLIGHT: usize = 32;
 const BLOB_BYTES: usize = 1_000_000;
 const MOST_BLOBS: u64 = 50;
-/// Lets the work of starting end before memory is read.
-const SETTLE: Duration = Duration::from_millis(300);
+/// Lets the work that a call leaves behind end before memory is read.
+pub(crate) const SETTLE: Duration = Duration::from_millis(300);
 /// The time that a round may take beyond its four phases.
 const PATIENCE: Duration = Duration::from_secs(60);
-const EXIT_GRACE: Duration = Duration::from_secs(5);
 
 /// A phase makes at least one call, and ends at whichever of these comes first.
 #[derive(Clone, Copy)]
@@ -40,26 +36,13 @@ pub(crate) struct Round {
 
 pub(crate) fn run(contender: &Contender, bound: Bound) -> Result<Round, Error> {
     let folder = tempfile::tempdir()?;
-    let log = folder.path().join("stderr.log");
-    let mut command = contender.prepare(folder.path())?;
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(File::create(&log)?);
-    let program = command.get_program().display().to_string();
-    let began = Instant::now();
-    let mut child = command.spawn().map_err(|source| Error::Spawn { program, source })?;
-    let (input, output) = child.stdin.take().zip(child.stdout.take()).ok_or(Error::Closed)?;
-
-    // A read from a pipe has no timeout, so it is the thread that is waited for.
-    let (done, finished) = mpsc::channel();
-    let (subject, path, pid) = (contender.clone(), folder.path().to_owned(), child.id());
-    thread::spawn(move || {
-        let mut client = Client::new(input, output, subject.call());
-        let round = measure(&mut client, pid, began, bound);
-        done.send(round.and_then(|round| subject.verify(&mut client, &path).map(|()| round))).ok()
-    });
-    let outcome = finished.recv_timeout(4 * bound.time + PATIENCE).unwrap_or(Err(Error::Hung));
-    end(&mut child)?;
-    let contender = contender.name();
-    outcome.map_err(|cause| Error::Round { contender, cause: cause.into(), stderr: tail(&log) })
+    let command = contender.prepare(folder.path())?;
+    let (subject, path) = (contender.clone(), folder.path().to_owned());
+    let work = move |Session { client, pid, began }: &mut Session| {
+        let round = measure(client, *pid, *began, bound)?;
+        subject.verify(client, &path).map(|()| round)
+    };
+    session::run(contender.name(), command, contender.call(), 4 * bound.time + PATIENCE, work)
 }
 
 fn measure(client: &mut Client, pid: u32, began: Instant, bound: Bound) -> Result<Round, Error> {
@@ -112,22 +95,4 @@ impl Bound {
         }
         Ok(times)
     }
-}
-
-/// Waits for a contender whose input has closed, so that it does not run into the next one's turn.
-fn end(child: &mut Child) -> std::io::Result<()> {
-    let began = Instant::now();
-    while child.try_wait()?.is_none() {
-        if began.elapsed() > EXIT_GRACE {
-            child.kill()?;
-        }
-        thread::sleep(Duration::from_millis(10));
-    }
-    Ok(())
-}
-
-fn tail(log: &Path) -> String {
-    let bytes = fs::read(log).unwrap_or_default();
-    let last = bytes.get(bytes.len().saturating_sub(2000)..).unwrap_or_default();
-    String::from_utf8_lossy(last).trim_end().to_owned()
 }

@@ -52,5 +52,25 @@ fn the_http_service_is_measured() {
     let output =
         Command::new(BENCH).args(["--calls", "500", "--http"]).arg(binary).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    assert!(String::from_utf8_lossy(&output.stdout).contains("5.0  open streams\n"));
+    let figures = String::from_utf8_lossy(&output.stdout);
+    assert!(figures.contains("5.0  open streams\n"));
+    assert!(figures.contains("  call p50 with a JWT and a quota in memory, µs\n"));
+    let has_redis = Command::new("redis-server").arg("--version").output().is_ok();
+    assert_eq!(figures.contains("  call p50 with a JWT and a quota in Redis, µs\n"), has_redis);
+}
+
+#[test]
+fn growth_is_measured() {
+    let output = bench(&["--growth", "--shrink", "100"]);
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let table = String::from_utf8_lossy(&output.stdout);
+    let rows = table.lines().skip(2).map(|row| Vec::from_iter(row.split('|').map(str::trim)));
+    let mut jobs = Vec::new();
+    for row in rows {
+        let is_time = row[2].ends_with(", ms") || row[2].ends_with(", µs");
+        let is_measured = row[3..5].iter().all(|cell| cell.parse::<f64>().is_ok());
+        assert_eq!(is_measured, is_time || cfg!(target_os = "linux"), "{row:?}");
+        jobs.extend(Some(row[1]).filter(|job| !job.is_empty()));
+    }
+    assert_eq!((jobs.len(), jobs[1]), (12, "Tools (10)"));
 }

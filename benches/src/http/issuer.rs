@@ -8,7 +8,7 @@ use jsonwebtoken::{Algorithm, EncodingKey, Header};
 use serde_json::json;
 
 pub(super) struct Issuer {
-    pub(super) url: String,
+    url: String,
     key: EncodingKey,
 }
 
@@ -33,6 +33,11 @@ impl Issuer {
             }
         });
         Ok(Self { url, key })
+    }
+
+    /// What makes a gateway trust it.
+    pub(super) fn variables<'a>(&'a self, audience: &'a str) -> [(&'a str, &'a str); 2] {
+        [("OAUTH_ISSUER", &self.url), ("OAUTH_AUDIENCE", audience)]
     }
 
     pub(super) fn token(&self, audience: &str, number: usize) -> io::Result<String> {

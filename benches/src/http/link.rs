@@ -2,37 +2,41 @@
 
 use std::io::{BufRead as _, BufReader, Read as _, Write as _};
 use std::net::TcpStream;
-use std::time::Duration;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use crate::echo::echo_text;
 use crate::error::Error;
 
-pub(super) struct Link(BufReader<TcpStream>);
+pub(crate) struct Link(BufReader<TcpStream>);
 
-pub(super) struct Response {
+pub(crate) struct Response {
     head: String,
-    pub(super) body: String,
-    pub(super) size: usize,
+    pub(crate) body: String,
+    pub(crate) size: usize,
+    /// When its last byte came.
+    pub(crate) arrived: Instant,
 }
 
-pub(super) fn get(path: &str, token: &str, headers: &str) -> String {
-    format!(
-        "GET {path} HTTP/1.1\r\nhost: localhost\r\nauthorization: Bearer {token}\r\n{headers}\r\n"
-    )
+pub(super) fn get(path: &str, token: Option<&str>, headers: &str) -> String {
+    format!("GET {path} HTTP/1.1\r\nhost: localhost\r\n{}{headers}\r\n", bearer(token))
 }
 
-pub(super) fn post(method: &str, token: &str, params: &Value) -> String {
+pub(crate) fn post(method: &str, token: Option<&str>, params: &Value) -> String {
     let body = params.to_string();
-    let headers = format!(
-        "authorization: Bearer {token}\r\nmcp-method: {method}\r\ncontent-length: {}",
-        body.len()
-    );
+    let headers =
+        format!("{}mcp-method: {method}\r\ncontent-length: {}", bearer(token), body.len());
     format!("POST /mcp HTTP/1.1\r\nhost: localhost\r\n{headers}\r\n\r\n{body}")
 }
 
+fn bearer(token: Option<&str>) -> String {
+    token.map_or(String::new(), |token| format!("authorization: Bearer {token}\r\n"))
+}
+
 impl Link {
-    pub(super) fn open(address: &str) -> Result<Self, Error> {
+    pub(crate) fn open(address: &str) -> Result<Self, Error> {
         let stream = TcpStream::connect(address)?;
         stream.set_nodelay(true)?;
         stream.set_read_timeout(Some(Duration::from_secs(60)))?;
@@ -52,16 +56,17 @@ impl Link {
     }
 
     /// The response, which must have this status and hold `text`.
-    pub(super) fn expect(
+    pub(crate) fn expect(
         &mut self,
         status: u16,
         text: &str,
         request: &str,
     ) -> Result<Response, Error> {
-        let mut response =
-            Response { head: self.until("\r\n\r\n", request)?, body: String::new(), size: 0 };
+        let head = self.until("\r\n\r\n", request)?;
+        let mut response = Response { head, body: String::new(), size: 0, arrived: Instant::now() };
         let mut body = vec![0; response.header("content-length").parse().unwrap_or(0)];
         self.0.read_exact(&mut body)?;
+        response.arrived = Instant::now();
         response.size = response.head.len() + body.len();
         response.body = String::from_utf8(body).unwrap_or_default();
         if response.head.starts_with(&format!("HTTP/1.1 {status} ")) && response.body.contains(text)
@@ -74,14 +79,36 @@ impl Link {
         })
     }
 
+    /// The time of one small call.
+    pub(crate) fn echo(&mut self, token: Option<&str>, number: usize) -> Result<Duration, Error> {
+        let call = json!({"name": "echo__echo", "arguments": {"number": number}});
+        let (request, text) = (post("tools/call", token, &call), echo_text(number as u64));
+        let sent = Instant::now();
+        Ok(self.expect(200, &text, &request)?.arrived - sent)
+    }
+
+    /// Waits until `/metrics` gives a gauge this value. One that is not there counts as 0.
+    pub(super) fn wait_for_gauge(&mut self, gauge: &str, value: usize) -> Result<(), Error> {
+        let mut page = String::new();
+        for _ in 0..1000 {
+            page = self.expect(200, "", &get("/metrics", None, ""))?.body;
+            let now = page.lines().find_map(|line| line.strip_prefix(gauge)?.trim().parse().ok());
+            if now.unwrap_or(0) == value {
+                return Ok(());
+            }
+            sleep(Duration::from_millis(20));
+        }
+        Err(Error::WrongAnswer { expected: "another value of a gauge", sent: page })
+    }
+
     /// Leaves a stream open, once `text` has come on it.
-    pub(super) fn stream(mut self, text: &str, request: &str) -> Result<Self, Error> {
+    pub(crate) fn stream(mut self, text: &str, request: &str) -> Result<Self, Error> {
         self.until(text, request).map(|_| self)
     }
 }
 
 impl Response {
-    pub(super) fn header(&self, name: &str) -> &str {
+    pub(crate) fn header(&self, name: &str) -> &str {
         self.head
             .lines()
             .find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))

@@ -1,24 +1,27 @@
-//! What `gateway-http` costs: revalidating a catalog, checking tokens, holding streams open, and
-//! standing beside a tool that hangs.
+//! What `gateway-http` costs: revalidating a catalog, checking tokens and quotas, holding streams
+//! open, and standing beside a tool that hangs.
 
+mod costs;
 mod hanging;
 mod issuer;
 mod link;
+mod redis;
+mod service;
 
-use std::io::{BufRead as _, BufReader};
+use std::io;
 use std::path::Path;
-use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
-use std::{fs, io, thread};
 
 use serde_json::{Value, json};
 
 use self::issuer::Issuer;
-use self::link::Link;
-use crate::contender::Contender;
-use crate::echo::echo_text;
+pub(crate) use self::link::{Link, post};
+use self::redis::Redis;
+pub(crate) use self::service::Service;
+use crate::echo;
 use crate::error::Error;
 use crate::meter::Meter;
+use crate::setup::{AGENT, Setup};
 
 const STATIC_TOKEN: &str = "the-token-of-the-benchmark";
 const AUDIENCE: &str = "bench";
@@ -26,25 +29,35 @@ const AUDIENCE: &str = "bench";
 const REPOS: usize = 25;
 const STREAMS: usize = 1000;
 
-struct Running(Child);
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        let _ = (self.0.kill(), self.0.wait());
+/// Each figure by name, from `samples` requests of each kind.
+pub(crate) fn run(
+    binary: &Path,
+    samples: usize,
+    warn: impl Fn(&str),
+) -> Result<Vec<(String, f64)>, Error> {
+    let issuer = Issuer::start()?;
+    let of_one = of_one_gateway(&start(binary, &issuer)?, &issuer, samples)?;
+    let redis = Redis::start()?;
+    if redis.is_none() {
+        warn("redis-server is not on the PATH, so the figures with Redis are left out.");
     }
+    let costs = costs::run(binary, &issuer, redis.as_ref(), samples)?;
+    Ok(of_one.into_iter().map(|(name, figure)| (name.to_owned(), figure)).chain(costs).collect())
 }
 
-/// Each figure by name, from `samples` requests of each kind.
-pub(crate) fn run(binary: &Path, samples: usize) -> Result<Vec<(&'static str, f64)>, Error> {
-    let (folder, issuer) = (tempfile::tempdir()?, Issuer::start()?);
-    let (gateway, address) = start(binary, folder.path(), &issuer)?;
-    let mut link = Link::open(&address)?;
+fn of_one_gateway(
+    gateway: &Service,
+    issuer: &Issuer,
+    samples: usize,
+) -> Result<Vec<(&'static str, f64)>, Error> {
+    let address = &gateway.address;
+    let mut link = Link::open(address)?;
 
-    let catalog = link.expect(200, "\"tools\"", &link::get("/catalog", STATIC_TOKEN, ""))?;
+    let catalog = link.expect(200, "\"tools\"", &link::get("/catalog", Some(STATIC_TOKEN), ""))?;
     let held = format!("if-none-match: {}\r\n", catalog.header("etag"));
-    let unchanged = link.expect(304, "", &link::get("/catalog", STATIC_TOKEN, &held))?;
-    let fetch = link::get("/catalog", STATIC_TOKEN, "");
-    let revalidate = link::get("/catalog", STATIC_TOKEN, &held);
+    let unchanged = link.expect(304, "", &link::get("/catalog", Some(STATIC_TOKEN), &held))?;
+    let fetch = link::get("/catalog", Some(STATIC_TOKEN), "");
+    let revalidate = link::get("/catalog", Some(STATIC_TOKEN), &held);
     let [cold, revalidated] = medians(samples, |kind, _| {
         let (status, request) = if kind == 0 { (200, &fetch) } else { (304, &revalidate) };
         link.expect(status, "", request).map(drop)
@@ -61,20 +74,18 @@ pub(crate) fn run(binary: &Path, samples: usize) -> Result<Vec<(&'static str, f6
         .collect::<Result<Vec<_>, _>>()?;
     let [by_static, by_jwt, by_new_jwt] = medians(samples, |kind, number| {
         let token = [None, tokens.last(), tokens.get(number)].into_iter().nth(kind).flatten();
-        let call = json!({"name": "echo__echo", "arguments": {"number": number}});
-        let request = link::post("tools/call", token.map_or(STATIC_TOKEN, String::as_str), &call);
-        link.expect(200, &echo_text(number as u64), &request).map(drop)
+        link.echo(Some(token.map_or(STATIC_TOKEN, String::as_str)), number).map(drop)
     })?;
 
-    let meter = Meter::of(gateway.0.id());
+    let meter = Meter::of(gateway.pid());
     let before = meter.resident_mib();
-    let listen = link::post(
+    let listen = post(
         "subscriptions/listen",
-        STATIC_TOKEN,
+        Some(STATIC_TOKEN),
         &json!({"notifications": {"toolsListChanged": true}}),
     );
     let streams =
-        (0..STREAMS.min(samples)).map(|_| Link::open(&address)?.stream("acknowledged", &listen));
+        (0..STREAMS.min(samples)).map(|_| Link::open(address)?.stream("acknowledged", &listen));
     let streams = streams.collect::<Result<Vec<_>, _>>()?;
     let memory = before
         .zip(meter.resident_mib())
@@ -82,7 +93,7 @@ pub(crate) fn run(binary: &Path, samples: usize) -> Result<Vec<(&'static str, f6
 
     let open_streams = streams.len();
     drop(streams);
-    let [usual, beside_hanging] = hanging::p99s(&address, samples)?;
+    let [usual, beside_hanging] = hanging::p99s(address, samples)?;
 
     let saved = |part: f64, whole: f64| 100.0 * (1.0 - part / whole);
     let figures = [
@@ -127,34 +138,16 @@ fn percentile(mut times: Vec<Duration>, percent: usize) -> f64 {
     times.get(times.len() * percent / 100).map_or(0.0, |time| time.as_secs_f64() * 1e6)
 }
 
-/// Returns the address that it listens on.
-fn start(binary: &Path, folder: &Path, issuer: &Issuer) -> Result<(Running, String), Error> {
-    let mut command = Contender::Gateway(binary.to_owned()).prepare(folder)?;
-    let echo =
-        json!({"command": std::env::current_exe()?.to_string_lossy(), "args": [crate::echo::FLAG]});
+/// Every JWT, whatever its roles, is of the one agent.
+fn rules() -> Value {
+    let identity = json!({"roles": [{"role": "*", "agent": AGENT}]});
+    json!({"agents": {AGENT: {"allow": {"servers": ["*"]}}}, "identity": identity})
+}
+
+fn start(binary: &Path, issuer: &Issuer) -> Result<Service, Error> {
     let repos = (0..REPOS).map(|number| (format!("repo{number}"), json!({"builtin": "repo"})));
-    let servers = Value::from_iter(repos.chain([("echo".to_owned(), echo)]));
-    let identity = json!({"roles": [{"role": "*", "agent": "bench"}]});
-    for (name, content) in [
-        ("mcp.json", json!({"mcpServers": servers})),
-        (
-            "rules.json",
-            json!({"agents": {"bench": {"allow": {"servers": ["*"]}}}, "identity": identity}),
-        ),
-        ("settings.json", json!({"auth": {"tokens": [{"token": STATIC_TOKEN, "agent": "bench"}]}})),
-    ] {
-        fs::write(folder.join(name), content.to_string())?;
-    }
-    command
-        .args(["--port", "0"])
-        .envs([("OAUTH_ISSUER", &*issuer.url), ("OAUTH_AUDIENCE", AUDIENCE)]);
-    let mut gateway = Running(command.stderr(Stdio::piped()).spawn()?);
-    let mut log = BufReader::new(gateway.0.stderr.take().ok_or(Error::Closed)?);
-    let address = |line: String| {
-        Some(line.strip_prefix("Listening on http://")?.strip_suffix("/mcp")?.to_owned())
-    };
-    let address =
-        (&mut log).lines().map_while(Result::ok).find_map(address).ok_or(Error::Closed)?;
-    thread::spawn(move || io::copy(&mut log, &mut io::sink()));
-    Ok((gateway, address))
+    let servers = repos.chain([("echo".to_owned(), echo::entry(0)?)]).collect();
+    let settings = json!({"auth": {"tokens": [{"token": STATIC_TOKEN, "agent": AGENT}]}});
+    let setup = Setup { servers, rules: rules(), settings };
+    Service::start(binary, &setup, &[], &issuer.variables(AUDIENCE))
 }
