@@ -14,7 +14,7 @@ mod style;
 use std::io::{self, Write as _};
 use std::process::ExitCode;
 
-use clap::FromArgMatches as _;
+use clap::{FromArgMatches as _, Parser as _};
 use gateway_core::{Environment, Error, InvalidConfiguration};
 use gateway_process::{Log, Setup};
 use serde_json::json;
@@ -22,7 +22,10 @@ use serde_json::json;
 use crate::args::{Args, Command};
 
 fn main() -> ExitCode {
-    let args = Args::from_arg_matches(&help::command().get_matches()).unwrap_or_else(|e| e.exit());
+    // The examples are put together only for a command line that ends in help or an error.
+    let args =
+        Args::try_parse().or_else(|_| Args::from_arg_matches(&help::command().get_matches()));
+    let args = args.unwrap_or_else(|error| error.exit());
     let setup = Setup::new(&args.flags, Environment::from_process());
     let serving = matches!(args.command, None | Some(Command::Bridge(_))) && !args.init;
     let json = args.command.as_ref().is_some_and(Command::prints_json);

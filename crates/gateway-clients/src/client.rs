@@ -125,3 +125,8 @@ impl fmt::Display for Client {
         f.pad(self.title())
     }
 }
+
+/// A server's name as Claude Code and opencode spell it within the name of a tool.
+pub fn in_tool_names(server: &str) -> String {
+    server.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_")
+}

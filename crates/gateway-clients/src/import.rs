@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use gateway_config::{Launch, ServerEntry, ServerFile, Settings, load_rules};
-use gateway_policy::Identity;
+use gateway_config::{Launch, ServerEntry, ServerFile, Settings};
 use gateway_policy::syntax::quoted;
 
 use crate::convert::outside::Outside;
@@ -17,17 +16,6 @@ use crate::{Client, Error, Place, Plan, probe};
 const SERVERS: &str = r#"// The MCP servers behind the gateway. Changes apply as soon as you save.
 {
   "mcpServers": {}
-}
-"#;
-const RULES: &str = r#"// Who may use what. A deny always beats an allow, and what is not allowed is refused.
-// Changes apply as soon as you save; `agent-mcp-gateway validate` checks them.
-{
-  "version": 1,
-  "agents": {},
-  "defaults": {
-    // Calls that name no agent count as those of "default". Set this to true to refuse them.
-    "deny_on_missing_agent": false
-  }
 }
 "#;
 pub(crate) const SETTINGS: &str = r#"// Optional settings. Changes apply as soon as you save.
@@ -92,10 +80,12 @@ impl Imported {
     }
 }
 
-/// The gateway's entries, and those of them that are new.
+/// The gateway's entries and their credentials, and those of them that are new.
 struct Merge {
     known: Json,
     written: Vec<(String, Json)>,
+    known_credentials: Json,
+    written_credentials: Vec<(String, Vec<(String, Json)>)>,
     origins: Origins,
 }
 
@@ -129,7 +119,13 @@ impl Plan {
         let root = document.value()?;
         let outside = Outside::read(place, &root, &self.environment)?;
         let (key, known) = self.servers()?;
-        let mut merge = Merge { known, written: Vec::new(), origins: self.origins()? };
+        let mut merge = Merge {
+            known,
+            written: Vec::new(),
+            known_credentials: self.value(&self.files.settings)?.at(&["credentials"]).clone(),
+            written_credentials: Vec::new(),
+            origins: self.origins()?,
+        };
         let mut report = Vec::new();
         for (name, entry) in place.entries(&root)? {
             let converted = match probe::is_gateway(entry, &self.environment) {
@@ -149,7 +145,7 @@ impl Plan {
             };
             let on_clash = if outside.is_overridden(name) { OnClash::KeepBoth } else { on_clash };
             match converted {
-                Ok(it) => self.merge(it, place.client, on_clash, &mut merge, &mut imported)?,
+                Ok(it) => self.merge(it, place.client, on_clash, &mut merge, &mut imported),
                 Err(reason) => imported.outcome = Outcome::Left(reason),
             }
             report.push(imported);
@@ -158,8 +154,30 @@ impl Plan {
             self.edit_servers()?.set(&[key], &merge.written)?;
             self.servers()?;
         }
+        self.add_credentials(merge.written_credentials)?;
         self.save_origins(merge.origins)?;
         Ok(report)
+    }
+
+    /// An edit takes the whole file's time, so the servers that have none yet share one.
+    fn add_credentials(&mut self, all: Vec<(String, Vec<(String, Json)>)>) -> Result<(), Error> {
+        if all.is_empty() {
+            return Ok(());
+        }
+        let (path, environment) = (self.files.settings.clone(), self.environment.clone());
+        let settings = self.edit(&path, SETTINGS)?;
+        let (root, mut new) = (settings.value()?, Vec::new());
+        for (server, credentials) in all {
+            let (keys, old) = (["credentials", &server], root.at(&["credentials", &server]));
+            if old.is_null() {
+                new.push((server, Json::object(credentials)));
+            } else if credentials.iter().any(|(name, it)| old.get(name) != Some(it)) {
+                settings.set(&keys, &credentials)?;
+            }
+        }
+        settings.set(&["credentials"], &new)?;
+        Settings::parse(&settings.0, &environment)?;
+        Ok(())
     }
 
     pub(crate) fn edit_servers(&mut self) -> Result<&mut crate::document::Document, Error> {
@@ -181,23 +199,22 @@ impl Plan {
     }
 
     fn merge(
-        &mut self,
+        &self,
         new: Converted,
         client: Option<Client>,
         on_clash: OnClash,
         merge: &mut Merge,
         imported: &mut Imported,
-    ) -> Result<(), Error> {
+    ) {
         let (name, reach) = (safe_name(&imported.name), Reach::of(&new.entry));
         let suffix = client.map_or("imported", Client::id);
         let numbered = (2..u32::MAX).map(|number| format!("{name}-{suffix}-{number}"));
-        let settings = self.read(&self.files.settings)?.map_or(Ok(Json::Null), |it| it.value())?;
         imported.notes = new.notes;
         let mut beside = None;
         for candidate in [name.clone(), format!("{name}-{suffix}")].into_iter().chain(numbered) {
             imported.name = candidate;
             let Some(old) = merge.known.get(&imported.name) else { break };
-            let credentials = settings.at(&["credentials", &imported.name]);
+            let credentials = merge.known_credentials.at(&[&imported.name]);
             let has_credentials =
                 new.credentials.iter().all(|(key, it)| credentials.get(key) == Some(it));
             let differences = self.differences(old, &new.entry).filter(|_| has_credentials);
@@ -248,10 +265,8 @@ impl Plan {
             merge.known.set(&imported.name, new.entry.clone());
             merge.written.push((imported.name.clone(), new.entry.clone()));
             if !new.credentials.is_empty() {
-                let (path, environment) = (self.files.settings.clone(), self.environment.clone());
-                let settings = self.edit(&path, SETTINGS)?;
-                settings.set(&["credentials", &imported.name], &new.credentials)?;
-                Settings::parse(&settings.0, &environment)?;
+                merge.known_credentials.set(&imported.name, Json::object(new.credentials.clone()));
+                merge.written_credentials.push((imported.name.clone(), new.credentials));
             }
         }
         let mut needs = Needs::default();
@@ -259,7 +274,6 @@ impl Plan {
         imported.variables = needs.0.into_iter().filter(|it| it.1).map(|it| it.0).collect();
         (imported.is_off, imported.stand_ins) = (is_off(&new.entry), new.stand_ins);
         imported.entry = new.entry;
-        Ok(())
     }
 
     /// How two entries for one server differ. `None` if they are different servers.
@@ -278,41 +292,6 @@ impl Plan {
         let (values, timeouts) =
             (ours.launch != theirs.launch, timeouts(&ours) != timeouts(&theirs));
         is_same.then_some(Differences { values, reach, timeouts })
-    }
-
-    /// Lets `agent` use `servers`, adding the agent and the rules file if need be. Returns those
-    /// that a deny still keeps from it.
-    ///
-    /// # Errors
-    ///
-    /// When the rules are invalid, or `agent` is no valid name.
-    pub fn allow(&mut self, agent: &str, servers: &[&str]) -> Result<Vec<String>, Error> {
-        let path = self.files.rules.clone();
-        self.edit(&path, RULES)?;
-        let missing = self.refused(agent, servers)?;
-        let rules = self.edit(&path, RULES)?;
-        let (root, keys) = (rules.value()?, ["agents", agent, "allow", "servers"]);
-        let listed = root.at(&keys);
-        let new = missing.into_iter().map(Json::from).filter(|it| !listed.items().contains(it));
-        let new: Vec<_> = new.collect();
-        if !new.is_empty() || root.at(&["agents", agent]).is_null() {
-            rules.push(&keys, &new)?;
-        }
-        self.refused(agent, servers)
-    }
-
-    /// Those of `servers` that `agent` may not use.
-    ///
-    /// # Errors
-    ///
-    /// When the rules are invalid.
-    pub fn refused(&self, agent: &str, servers: &[&str]) -> Result<Vec<String>, Error> {
-        let policy = self.read(&self.files.rules)?.map(|it| load_rules(&it.0)).transpose()?;
-        let identity = Identity::default().bound(Some(agent));
-        let principal = policy.as_ref().and_then(|policy| policy.identify(identity).ok());
-        let is_allowed =
-            |name: &str| principal.as_ref().is_some_and(|it| it.server(name).is_allowed());
-        Ok(servers.iter().filter(|name| !is_allowed(name)).map(|name| (*name).to_owned()).collect())
     }
 }
 

@@ -29,6 +29,7 @@ mod client;
 mod convert;
 mod document;
 mod error;
+mod grant;
 mod import;
 mod install;
 mod json;
@@ -38,7 +39,7 @@ mod place;
 mod plan;
 mod probe;
 
-pub use client::Client;
+pub use client::{Client, in_tool_names};
 pub use error::Error;
 pub use import::{Imported, OnClash, Outcome};
 pub use install::{Install, Installed, Uninstalled};

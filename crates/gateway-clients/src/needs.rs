@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use gateway_config::variables_in;
+
 use crate::json::Json;
 
 /// What the gateway fills in by itself, or has in any session.
@@ -53,13 +55,7 @@ impl Needs {
 
     fn add_references(&mut self, value: &Json) {
         value.map_strings(&mut |text| {
-            for (inner, _) in
-                text.split("${").skip(1).map(|rest| rest.split_once('}').unwrap_or((rest, "")))
-            {
-                let inner = inner.strip_prefix("env:").unwrap_or(inner);
-                let name = inner.split_once(":-").map_or(inner, |(name, _)| name);
-                self.add(name, name == inner);
-            }
+            variables_in(text).into_iter().for_each(|(name, always)| self.add(name, always));
             String::new()
         });
     }

@@ -13,6 +13,7 @@ const ROO_CODE: &str = "Code/User/globalStorage/rooveterinaryinc.roo-cline/setti
 
 /// Whose servers are meant.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Scope {
     /// Those that a user has in every project.
     User,

@@ -8,6 +8,7 @@ use gateway_config::{Environment, FileKind};
 
 use crate::Error;
 use crate::document::Document;
+use crate::json::Json;
 
 /// The gateway's files that a [`Plan`] adds to. Those that are missing are made.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -43,6 +44,15 @@ impl GatewayFiles {
     /// which the gateway finds when the other lists only the gateway.
     pub fn in_project(folder: &Path) -> Self {
         Self { servers: folder.join("mcp.json"), ..Self::in_folder(folder) }
+    }
+
+    /// The three, each with its kind.
+    pub fn all(&self) -> [(FileKind, &Path); 3] {
+        [
+            (FileKind::Servers, self.servers.as_path()),
+            (FileKind::Rules, self.rules.as_path()),
+            (FileKind::Settings, self.settings.as_path()),
+        ]
     }
 }
 
@@ -155,6 +165,11 @@ impl Plan {
             Some(draft) => Ok(draft.after.clone()),
             None => Document::open(path, &self.environment),
         }
+    }
+
+    /// Its content then, or null if there is no such file.
+    pub(crate) fn value(&self, path: &Path) -> Result<Json, Error> {
+        self.read(path)?.map_or(Ok(Json::Null), |it| it.value())
     }
 
     /// The file to edit, which begins as `template` if it is missing.

@@ -26,7 +26,7 @@ pub(crate) fn meaning(
         .fold(environment.clone(), |all, name| all.with_var(name, format!("http://{name}")));
     let entry = parse(entry, file, &environment)?;
     match entry.launch {
-        Launch::Unusable { reason } => Err(reason),
+        Launch::Unusable(why) => Err(why.to_string()),
         _ => Ok(entry),
     }
 }

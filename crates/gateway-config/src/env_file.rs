@@ -37,7 +37,7 @@ pub(crate) fn read(path: &Path) -> Result<Vec<(String, String)>, Unusable> {
     if source.text().len() > MAX_BYTES {
         return Err((format!("it is over {} KiB", MAX_BYTES >> 10), None));
     }
-    let help = Some("write NAME=value, and close each quote");
+    let help = Some("write NAME=value, and end a quoted value at its closing quote");
     parse(source.text()).map_err(|line| (format!("line {line} is malformed"), help))
 }
 
@@ -46,30 +46,42 @@ pub(crate) fn read(path: &Path) -> Result<Vec<(String, String)>, Unusable> {
 /// The dotenv crates expand `$` from the process's own environment, which would bypass
 /// [`Environment`] and damage passwords. Here values are literal.
 fn parse(text: &str) -> Result<Vec<(String, String)>, usize> {
-    let mut pairs = Vec::new();
-    let text = text.replace("\r\n", "\n");
-    let mut lines = text.split(['\n', '\r']).zip(1..);
-    while let Some((line, number)) = lines.next() {
-        let line = line.trim_start();
-        if line.is_empty() || line.starts_with('#') {
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let (mut pairs, mut rest) = (Vec::new(), text.trim_start());
+    while !rest.is_empty() {
+        if rest.starts_with('#') {
+            rest = split_line(rest).1.trim_start();
             continue;
         }
-        let (name, written) = line.trim_start_matches("export ").split_once('=').ok_or(number)?;
-        let name = name.trim();
-        if name.is_empty() || name.contains(char::is_whitespace) {
-            return Err(number);
-        }
-        let mut characters = written.trim_start().chars();
-        let value = match characters.next() {
-            Some(quote @ ('"' | '\'')) => {
-                let later = lines.by_ref().flat_map(|(line, _)| "\n".chars().chain(line.chars()));
-                unquote(characters.chain(later), quote).ok_or(number)?
-            }
-            _ => written.split(" #").next().unwrap_or_default().trim().to_owned(),
-        };
+        let number = || text.matches('\n').count() - rest.matches('\n').count() + 1;
+        let (name, value, after) = assignment(rest).ok_or_else(number)?;
         pairs.push((name.to_owned(), value));
+        rest = after.trim_start();
     }
     Ok(pairs)
+}
+
+/// The name and value that `text` begins with, and the lines after them.
+fn assignment(text: &str) -> Option<(&str, String, &str)> {
+    let (line, after) = split_line(text);
+    let (name, written) = line.split_once('=')?;
+    let ([name] | ["export", name]) = Vec::from_iter(name.split_whitespace())[..] else {
+        return None;
+    };
+    let mut characters = text.get(line.len() - written.trim_start().len()..)?.chars();
+    let Some(quote @ ('"' | '\'')) = characters.next() else {
+        let comment = [" #", "\t#"].into_iter().filter_map(|mark| written.find(mark)).min();
+        let value = written.get(..comment.unwrap_or(written.len()))?;
+        return Some((name, value.trim().to_owned(), after));
+    };
+    let value = unquote(&mut characters, quote)?;
+    // In `"pa"ss"` the value was meant to go on, and must not be cut short unnoticed.
+    let (tail, after) = split_line(characters.as_str());
+    matches!(tail.trim_start().chars().next(), None | Some('#')).then_some((name, value, after))
+}
+
+fn split_line(text: &str) -> (&str, &str) {
+    text.split_once('\n').unwrap_or((text, ""))
 }
 
 /// The text up to the closing `quote`. Double quotes allow `\n`, `\"` and `\\`.

@@ -19,7 +19,7 @@
 //!
 //! assert_eq!(file.servers()[0].shown, "https://docs.example/mcp");
 //! assert_eq!(file.secrets()[0].expose(), "d0cs-t0ken-value");
-//! assert!(matches!(file.servers()[1].launch, Launch::Unusable { .. }));
+//! assert!(matches!(file.servers()[1].launch, Launch::Unusable(_)));
 //! assert_eq!(file.warnings()[0].line, 3);
 //! # Ok::<(), gateway_config::Diagnostics>(())
 //! ```
@@ -42,7 +42,7 @@ pub use environment::Environment;
 pub use gateway_policy::{Diagnostic, Diagnostics, Severity};
 pub use locate::{ConfigFile, FileKind};
 pub use secrets::{Secret, is_secret_name};
-pub use servers::{Launch, OAuth, ServerEntry, ServerFile, ToolFilter};
+pub use servers::{Launch, OAuth, ServerEntry, ServerFile, ToolFilter, Unusable};
 pub use settings::{
     Action, ApprovedBy, AuditSettings, AuthSettings, AutoRollback, BreakerSettings, CacheRoom,
     CacheScope, CacheSettings, Canary, Credential, CredentialOrigin, CredentialScope, Danger,
@@ -51,6 +51,7 @@ pub use settings::{
     ToolSettings, ToolVersion,
 };
 pub use source::{Source, load_rules};
+pub use variables::variables_in;
 pub use variants::{Variant, VariantFile};
 pub use watch::Watcher;
 

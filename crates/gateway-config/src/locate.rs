@@ -69,7 +69,8 @@ impl FileKind {
         if self == Self::Lock { MAX_LOCK_BYTES } else { MAX_BYTES }
     }
 
-    pub(crate) fn flag(self) -> &'static str {
+    /// The flag that names it, such as `--rules`.
+    pub fn flag(self) -> &'static str {
         match self {
             Self::Servers => "--config",
             Self::Rules => "--rules",
@@ -79,7 +80,8 @@ impl FileKind {
         }
     }
 
-    pub(crate) fn variable(self) -> &'static str {
+    /// The variable that names it, such as `GATEWAY_RULES`.
+    pub fn variable(self) -> &'static str {
         match self {
             Self::Servers => "GATEWAY_MCP_CONFIG",
             Self::Rules => "GATEWAY_RULES",
@@ -236,8 +238,10 @@ impl ConfigFile {
         };
         // In a project, a client's `.mcp.json` points the gateway at the `mcp.json` beside it.
         let is_a_clients = |source: Source| {
-            let beside = Source::new(path.with_file_name("mcp.json"), source.text());
-            [source, beside].into_iter().any(lists_only_the_gateway)
+            let beside =
+                Some(path.with_file_name("mcp.json")).filter(|it| it != path && it.exists());
+            let beside = beside.map(|beside| Source::new(beside, source.text()));
+            [source].into_iter().chain(beside).any(lists_only_the_gateway)
         };
         self.kind == FileKind::Servers
             && self.named_by.is_none()

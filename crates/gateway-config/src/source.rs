@@ -51,8 +51,21 @@ impl Source {
         if !fs::metadata(path)?.is_file() {
             return Err(ReadError::NotAFile);
         }
+        Self::decode(path, File::open(path)?, max_bytes)
+    }
+
+    /// Reads a pipe or any other stream to its end, and decodes it as a file is.
+    ///
+    /// # Errors
+    ///
+    /// When it cannot be read, is longer than `max_bytes`, or is not text.
+    pub fn from_stream(path: &Path, stream: impl Read, max_bytes: usize) -> io::Result<Self> {
+        Self::decode(path, stream, max_bytes).map_err(io::Error::other)
+    }
+
+    fn decode(path: &Path, stream: impl Read, max_bytes: usize) -> Result<Self, ReadError> {
         let mut bytes = Vec::new();
-        if File::open(path)?.take(max_bytes as u64 + 1).read_to_end(&mut bytes)? > max_bytes {
+        if stream.take((max_bytes as u64).saturating_add(1)).read_to_end(&mut bytes)? > max_bytes {
             return Err(ReadError::TooLarge(max_bytes));
         }
         let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);

@@ -87,8 +87,7 @@ impl<'e> Variables<'e> {
         let mut copied = 0;
         for reference in references(text) {
             expanded += text.get(copied..reference.start).unwrap_or_default();
-            let inner = text.get(reference.start + 2..reference.end - 1).unwrap_or_default();
-            expanded += &self.substitute(inner, secrets, depth)?;
+            expanded += &self.substitute(inside(text, &reference), secrets, depth)?;
             copied = reference.end;
         }
         Ok(expanded + text.get(copied..).unwrap_or_default())
@@ -100,11 +99,7 @@ impl<'e> Variables<'e> {
         secrets: &mut Secrets,
         depth: usize,
     ) -> Result<String, VariableError> {
-        let (name, default) = match reference.split_once(":-") {
-            Some((name, default)) => (name, Some(default)),
-            None => (reference, None),
-        };
-        let name = name.strip_prefix("env:").unwrap_or(name);
+        let (name, default) = name_and_default(reference);
         let value = match (self.lookup(name), default, name.split_once(':')) {
             (Some(value), ..) if !value.is_empty() || default.is_none() => value,
             (_, Some(default), _) => self.expand_nested(default, secrets, depth + 1)?,
@@ -136,6 +131,39 @@ impl<'e> Variables<'e> {
         };
         Some(value.to_string_lossy().into_owned())
     }
+}
+
+/// The names that `text` refers to as `${NAME}`, each with whether it is always needed: one that has
+/// a default, or stands in one, is not.
+///
+/// ```
+/// let names = gateway_config::variables_in("${env:HOST}:${PORT:-${OTHER_PORT}}");
+/// assert_eq!(names, [("HOST", true), ("PORT", false), ("OTHER_PORT", false)]);
+/// ```
+pub fn variables_in(text: &str) -> Vec<(&str, bool)> {
+    fn collect<'t>(text: &'t str, depth: usize, found: &mut Vec<(&'t str, bool)>) {
+        for reference in references(text) {
+            let (name, default) = name_and_default(inside(text, &reference));
+            found.push((name, depth == 0 && default.is_none()));
+            if let Some(default) = default.filter(|_| depth < MAX_NESTING) {
+                collect(default, depth + 1, found);
+            }
+        }
+    }
+    let mut found = Vec::new();
+    collect(text, 0, &mut found);
+    found
+}
+
+/// What stands between the braces of one of the [`references`] in `text`.
+fn inside<'t>(text: &'t str, reference: &Range<usize>) -> &'t str {
+    text.get(reference.start + 2..reference.end - 1).unwrap_or_default()
+}
+
+fn name_and_default(reference: &str) -> (&str, Option<&str>) {
+    let (name, default) = reference.split_once(":-").unzip();
+    let name = name.unwrap_or(reference);
+    (name.strip_prefix("env:").unwrap_or(name), default)
 }
 
 /// The outermost `${…}` in `text`. `${}` and a `${` that is never closed are plain text.

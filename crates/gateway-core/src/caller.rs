@@ -66,8 +66,10 @@ impl Caller {
 
     /// Equal for requests with the same token, and for those with a renewed one.
     pub(crate) fn credential_key(&self) -> Option<Key> {
-        let scopes = std::collections::BTreeSet::from_iter(self.0.scopes.as_ref()?);
-        self.0.credential.or_else(|| Some(self.key(&serde_json::json!(scopes).to_string())))
+        self.0.credential.or_else(|| {
+            let scopes = std::collections::BTreeSet::from_iter(self.0.scopes.as_ref()?);
+            Some(self.key(&serde_json::json!(scopes).to_string()))
+        })
     }
 
     /// Whether it was given this scope.
@@ -75,7 +77,8 @@ impl Caller {
         self.0.scopes.iter().flatten().any(|held| held == scope)
     }
 
-    pub(crate) fn subject_name(&self) -> Option<&str> {
+    /// Its [subject](Self::subject), if it has one.
+    pub fn subject_name(&self) -> Option<&str> {
         self.0.subject.as_deref()
     }
 
@@ -98,7 +101,8 @@ impl Caller {
         Some(Person { subject: self.0.subject.clone()?, tenant: self.0.tenant.clone() })
     }
 
-    pub(crate) fn bound_agent(&self) -> Option<&str> {
+    /// The agent that it is [bound](Self::bound) to, if it is.
+    pub fn bound_agent(&self) -> Option<&str> {
         self.0.bound.as_deref()
     }
 

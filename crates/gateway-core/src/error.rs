@@ -3,13 +3,16 @@
 use std::fmt;
 use std::time::Duration;
 
-use crate::InvalidConfiguration;
 use gateway_policy::syntax::quoted;
 use gateway_policy::{Decision, IdentityError};
 use gateway_proxy::Failure;
 use gateway_proxy::wire::{Json, ObjectBuilder, Reply};
 
+use crate::InvalidConfiguration;
+
 const RETRY_AFTER: &str = "retryAfterMs";
+const REQUIRED_CAPABILITIES: &str = "requiredCapabilities";
+const MISSING_CAPABILITY: i64 = -32021;
 
 /// What kind of thing went wrong.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Deserialize)]
@@ -44,7 +47,7 @@ pub enum ErrorCode {
     ToolNotFound,
     /// The rest of a long result has expired, or is another caller's.
     ContinuationNotFound,
-    /// There is no such prompt, resource or task.
+    /// There is no such approval, paused flow, prompt, resource or task.
     NotFound,
     /// A quota is used up, or the caller has too much in flight.
     RateLimited,
@@ -183,6 +186,15 @@ impl Error {
         self.with_details(ObjectBuilder::default().value(RETRY_AFTER, milliseconds).build())
     }
 
+    /// For a modern client that must declare `capabilities` to be served.
+    pub(crate) fn requiring(self, capabilities: serde_json::Value) -> Self {
+        self.with_details(serde_json::json!({REQUIRED_CAPABILITIES: capabilities}).into())
+    }
+
+    pub(crate) fn requires_capability(&self) -> bool {
+        self.details.as_ref().is_some_and(|all| all.raw().get(REQUIRED_CAPABILITIES).is_some())
+    }
+
     /// `consequence` is a sentence.
     pub(crate) fn store_away(consequence: &str) -> Self {
         let message =
@@ -262,8 +274,8 @@ impl Error {
         crate::edit::text_of(self.details.as_ref()?.raw(), gateway_config::NamedFlow::RESUME)
     }
 
-    /// An object with what helps to correct the call: `suggestions`, `inputSchema`, `scopes`,
-    /// `loginUrl`, `command`, `approvalId` or `retryAfterMs`.
+    /// An object with what helps to correct the call, such as `suggestions`, `inputSchema`,
+    /// `scopes`, `loginUrl`, `command`, `approvalId` or `retryAfterMs`.
     pub fn details(&self) -> Option<&Json> {
         self.details.as_ref()
     }
@@ -294,6 +306,7 @@ impl Error {
 
     /// The answer to any other request. `number` overrides ours where MCP defines its own.
     pub(crate) fn to_rpc_error(&self, number: Option<i64>) -> Reply {
+        let number = self.requires_capability().then_some(MISSING_CAPABILITY).or(number);
         let mut error = ObjectBuilder::default();
         error.value("code", number.unwrap_or(self.code.number().into()));
         Reply::Error(error.string("message", &self.message).raw("data", self.body().raw()).build())

@@ -1,9 +1,9 @@
 //! The breaker, bulkhead and retry budget of each tool of one server.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use foldhash::HashMap;
 use gateway_config::ToolSettings;
 use gateway_proxy::Server;
 use gateway_resilience::{Breaker, Bulkhead, Retry};

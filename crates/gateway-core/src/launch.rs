@@ -51,7 +51,7 @@ pub(crate) fn endpoint(launch: &Launch, place: &Place) -> Result<Endpoint, Strin
         Launch::Builtin { name, options } => builtin::endpoint(name, options, place),
         Launch::Disabled => Err("its entry turns it off".to_owned()),
         Launch::Itself => Err("it is this gateway, which does not launch itself".to_owned()),
-        Launch::Unusable { reason } => Err(reason.clone()),
+        Launch::Unusable(why) => Err(why.to_string()),
         _ => Err("this build of the gateway cannot reach that kind of server".to_owned()),
     }
 }

@@ -8,8 +8,8 @@ use serde::Serialize;
 
 use crate::Outcome;
 
-/// Each doubling of latency is split into this many buckets, which bounds a percentile's error at 9%.
-const BUCKETS_PER_DOUBLING: f64 = 8.0;
+/// A latency is rounded up to this many binary digits, which bounds a percentile's error at 7%.
+const DIGITS: u32 = 5;
 
 /// Only agents that the rules know are counted by name, so callers cannot make this grow.
 #[derive(Default)]
@@ -22,7 +22,8 @@ struct Series {
     errors: u64,
     total: Duration,
     slowest: Duration,
-    buckets: BTreeMap<u16, u64>,
+    /// How many took up to so many microseconds.
+    buckets: BTreeMap<u64, u64>,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -58,7 +59,8 @@ impl Metrics {
         series.errors += u64::from(outcome == Outcome::Error);
         series.total = series.total.saturating_add(latency);
         series.slowest = series.slowest.max(latency);
-        let bucket = ((latency.as_secs_f64() * 1e6).log2() * BUCKETS_PER_DOUBLING).ceil() as u16;
+        let micros = latency.as_micros() as u64;
+        let bucket = micros | u64::MAX.unbounded_shr(micros.leading_zeros() + DIGITS);
         *series.buckets.entry(bucket).or_default() += 1;
     }
 
@@ -92,9 +94,8 @@ impl Series {
             seen += **count;
             seen * 100 >= self.count * percent
         });
-        let micros =
-            reached.map_or(0.0, |(bucket, _)| (f64::from(*bucket) / BUCKETS_PER_DOUBLING).exp2());
-        milliseconds(Duration::from_micros(micros as u64).min(self.slowest))
+        let micros = reached.map_or(0, |(bucket, _)| *bucket);
+        milliseconds(Duration::from_micros(micros).min(self.slowest))
     }
 }
 
@@ -117,7 +118,7 @@ mod tests {
         let summary = &metrics.summaries()["a"]["execute_tool"];
         assert_eq!((summary.count, summary.errors, summary.error_rate), (100, 25, 0.25));
         assert_eq!(summary.avg_latency_ms, 50.5);
-        assert!((50.0..54.6).contains(&summary.p50_latency_ms), "{summary:?}");
+        assert!((50.0..53.5).contains(&summary.p50_latency_ms), "{summary:?}");
         assert!((99.0..=100.0).contains(&summary.p99_latency_ms), "{summary:?}");
     }
 }

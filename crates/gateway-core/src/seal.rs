@@ -1,4 +1,7 @@
 //! Values that pass through a client and come back: signed, and tied to their caller and purpose.
+//!
+//! They outlive a release, so `tests/fixtures/sealed-v1.json` has one of each kind. A value whose
+//! layout changes takes a new purpose, so that no release reads another's as its own.
 
 use std::io::{self, Write as _};
 use std::path::{Path, PathBuf};

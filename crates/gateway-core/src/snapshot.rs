@@ -1,6 +1,6 @@
 //! Everything that a call reads, replaced whole on each reload.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use gateway_config::{CredentialOrigin, Settings};
 use gateway_policy::syntax::{did_you_mean, quoted};
@@ -11,6 +11,7 @@ use crate::caller::Principal;
 use crate::canary::Routes;
 use crate::redact::Redactor;
 use crate::slot::Slot;
+use crate::status::FileStatus;
 use crate::{Error, ErrorCode, InvalidConfiguration};
 
 #[derive(Default, Clone)]
@@ -28,6 +29,7 @@ pub(crate) struct Snapshot {
     pub(crate) routes: Arc<Routes>,
     /// Set while a file has never loaded. There are then no servers and no rules.
     pub(crate) problem: Option<InvalidConfiguration>,
+    pub(crate) files: OnceLock<Arc<FileStatus>>,
 }
 
 impl Snapshot {

@@ -1,5 +1,7 @@
 //! A gateway's view of itself.
 
+use std::sync::Arc;
+
 use gateway_config::{Diagnostic, FileKind};
 use gateway_proxy::State;
 use gateway_proxy::wire::Json;
@@ -9,15 +11,26 @@ use crate::InvalidConfiguration;
 use crate::audit::timestamp;
 use crate::configuration::History;
 use crate::gateway::Inner;
+use crate::metrics::Summaries;
 
 /// The state of a gateway at one moment.
 #[derive(Debug, Clone)]
 pub struct Status {
     servers: Vec<ServerStatus>,
+    files: Arc<FileStatus>,
+    metrics: Summaries,
+}
+
+/// The part of that which only a reload changes. It is made once for each snapshot, since it takes
+/// a pass over all the rules and must wait for a reload, and every probe asks for it.
+#[derive(Debug)]
+pub(crate) struct FileStatus {
     problem: Option<InvalidConfiguration>,
-    configuration_hash: String,
+    hash: String,
     reloads: Vec<Reloads>,
-    report: Value,
+    reload_status: Value,
+    policy_state: Value,
+    config_paths: Value,
 }
 
 /// How reloading one file has gone.
@@ -71,6 +84,60 @@ impl ServerStatus {
     }
 }
 
+impl FileStatus {
+    fn of(gateway: &Inner) -> Self {
+        let loader = gateway.loader.lock();
+        let (files, snapshot) = (&loader.configuration, gateway.snapshot.load());
+        let histories = files.parts().map(|(_, record)| &record.history);
+        let mounted = loader.mounted_names();
+        // A diagnostic quotes its file.
+        let secrets = snapshot.redactor.logs();
+        let report = |history: &History, warnings: &[Diagnostic]| {
+            let clean = |text: String| secrets.text(&text).into_owned();
+            json!({
+                "last_attempt": history.last_attempt.map(timestamp),
+                "last_success": history.last_success.map(timestamp),
+                "last_error": history.last_error.as_ref().map(ToString::to_string).map(clean),
+                "attempt_count": history.attempts,
+                "success_count": history.successes,
+                "last_warnings": Vec::from_iter(warnings.iter().map(ToString::to_string).map(clean)),
+            })
+        };
+        let reloads = files.parts().map(|(file, record)| Reloads {
+            file,
+            failed: record.history.attempts - record.history.successes,
+            is_behind: record.history.last_error.is_some(),
+        });
+        let path = |kind| files.path(kind).map(|path| path.display().to_string());
+        let agents: Vec<_> = snapshot.policy.agents().collect();
+        let defaults = snapshot.policy.deny_on_missing_agent();
+        Self {
+            problem: snapshot.problem.clone(),
+            hash: files.hash(),
+            reloads: reloads.into(),
+            reload_status: json!({
+                "mcp_config": report(histories[0], files.servers().warnings()),
+                "gateway_rules": report(histories[1], &files.rule_warnings(&mounted)),
+                "settings": report(histories[2], files.settings().warnings()),
+                "lock": report(histories[3], &[]),
+                "variants": report(histories[4], &files.variant_warnings(&mounted)),
+            }),
+            policy_state: json!({
+                "total_agents": agents.len(),
+                "agent_ids": agents,
+                "defaults": defaults.map_or(json!({}), |deny| json!({"deny_on_missing_agent": deny})),
+            }),
+            config_paths: json!({
+                "mcp_config": path(FileKind::Servers),
+                "gateway_rules": path(FileKind::Rules),
+                "settings": path(FileKind::Settings),
+                "lock": path(FileKind::Lock),
+                "variants": path(FileKind::Variants),
+            }),
+        }
+    }
+}
+
 impl Status {
     pub(crate) fn of(gateway: &Inner) -> Self {
         let snapshot = gateway.snapshot.load();
@@ -83,58 +150,8 @@ impl Status {
                 .and_then(|pool| pool.main.stray_output())
                 .map(|text| snapshot.redactor.logs().text(text).into_owned()),
         });
-        let servers: Vec<_> = servers.collect();
-        let loader = gateway.loader.lock();
-        let files = &loader.configuration;
-        let histories = files.parts().map(|(_, record)| &record.history);
-        let warnings = [
-            files.servers().warnings().to_vec(),
-            files.rule_warnings(&loader.mounted_names()),
-            files.settings().warnings().to_vec(),
-        ];
-        let message = if histories.iter().any(|history| history.last_error.is_some()) {
-            "A file failed to reload, and its last good version is in force. See reload_status."
-        } else if servers.iter().any(|server| server.word() == "failed") {
-            "The gateway is running, but a server has failed. See servers."
-        } else {
-            "The gateway is running."
-        };
-        let path = |kind| files.path(kind).map(|path| path.display().to_string());
-        let agents: Vec<_> = snapshot.policy.agents().collect();
-        let defaults = snapshot.policy.deny_on_missing_agent();
-        let available = servers.iter().filter(|server| !server.turned_off);
-        let report = json!({
-            "reload_status": {
-                "mcp_config": reloads(histories[0], &warnings[0]),
-                "gateway_rules": reloads(histories[1], &warnings[1]),
-                "settings": reloads(histories[2], &warnings[2]),
-                "lock": reloads(histories[3], &[]),
-                "variants": reloads(histories[4], &files.variant_warnings(&loader.mounted_names())),
-            },
-            "policy_state": {
-                "total_agents": agents.len(),
-                "agent_ids": agents,
-                "defaults": defaults.map_or(json!({}), |deny| json!({"deny_on_missing_agent": deny})),
-            },
-            "available_servers": available.map(|server| &server.name).collect::<Vec<_>>(),
-            "servers": servers.iter().map(ServerStatus::report).collect::<Vec<_>>(),
-            "config_paths": {
-                "mcp_config": path(FileKind::Servers),
-                "gateway_rules": path(FileKind::Rules),
-                "settings": path(FileKind::Settings),
-                "lock": path(FileKind::Lock),
-                "variants": path(FileKind::Variants),
-            },
-            "metrics": gateway.metrics.summaries(),
-            "message": message,
-        });
-        let reloads = files.parts().map(|(file, record)| Reloads {
-            file,
-            failed: record.history.attempts - record.history.successes,
-            is_behind: record.history.last_error.is_some(),
-        });
-        let (problem, configuration_hash) = (snapshot.problem.clone(), files.hash());
-        Self { servers, problem, configuration_hash, reloads: reloads.into(), report }
+        let files = snapshot.files.get_or_init(|| Arc::new(FileStatus::of(gateway))).clone();
+        Self { servers: servers.collect(), files, metrics: gateway.metrics.summaries() }
     }
 
     /// Every entry of the server file, in its order.
@@ -144,32 +161,39 @@ impl Status {
 
     /// Why nothing is granted, while a file has never loaded.
     pub fn problem(&self) -> Option<&InvalidConfiguration> {
-        self.problem.as_ref()
+        self.files.problem.as_ref()
     }
 
     /// A hash of the text of the files in force, for comparing replicas.
     pub fn configuration_hash(&self) -> &str {
-        &self.configuration_hash
+        &self.files.hash
     }
 
     /// How reloading each file has gone.
     pub fn reloads(&self) -> &[Reloads] {
-        &self.reloads
+        &self.files.reloads
     }
 
     /// All of it, as `get_gateway_status` returns it.
     pub fn to_json(&self) -> Json {
-        self.report.clone().into()
+        let Self { servers, files, metrics } = self;
+        let message = if files.reloads.iter().any(|reloads| reloads.is_behind) {
+            "A file failed to reload, and its last good version is in force. See reload_status."
+        } else if servers.iter().any(|server| server.word() == "failed") {
+            "The gateway is running, but a server has failed. See servers."
+        } else {
+            "The gateway is running."
+        };
+        let available = servers.iter().filter(|server| !server.turned_off);
+        let report = json!({
+            "reload_status": files.reload_status,
+            "policy_state": files.policy_state,
+            "available_servers": available.map(|server| &server.name).collect::<Vec<_>>(),
+            "servers": servers.iter().map(ServerStatus::report).collect::<Vec<_>>(),
+            "config_paths": files.config_paths,
+            "metrics": metrics,
+            "message": message,
+        });
+        report.into()
     }
-}
-
-fn reloads(history: &History, warnings: &[Diagnostic]) -> Value {
-    json!({
-        "last_attempt": history.last_attempt.map(timestamp),
-        "last_success": history.last_success.map(timestamp),
-        "last_error": history.last_error.as_ref().map(ToString::to_string),
-        "attempt_count": history.attempts,
-        "success_count": history.successes,
-        "last_warnings": warnings.iter().map(ToString::to_string).collect::<Vec<_>>(),
-    })
 }

@@ -22,7 +22,29 @@ impl TraceParent {
             u128::from_str_radix(part, 16).ok()
         };
         let [version, trace_id, parent, flags] = [hex(2)?, hex(32)?, hex(16)?, hex(2)?];
-        let valid = version != 0xff && trace_id != 0 && parent != 0 && parts.next().is_none();
+        // A later version may add fields.
+        let is_whole = version > 0 || parts.next().is_none();
+        let valid = version != 0xff && trace_id != 0 && parent != 0 && is_whole;
         valid.then_some(Self { trace_id, parent_id: parent as u64, sampled: flags & 1 == 1 })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_later_version_may_have_further_fields() {
+        let ids = "0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331";
+        for (version, rest, is_valid) in [
+            ("00", "", true),
+            ("00", "-x", false),
+            ("01", "-x", true),
+            ("01", "x", false),
+            ("ff", "", false),
+        ] {
+            let parsed = TraceParent::parse(&format!("{version}-{ids}-01{rest}"));
+            assert_eq!(parsed.is_some(), is_valid, "{version} {rest}");
+        }
     }
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use gateway_config::{Credential, Launch, ServerEntry, Variant};
+use gateway_policy::is_same_argument;
 use gateway_policy::syntax::{did_you_mean, quoted};
 use gateway_proxy::wire::{Json, Member, ObjectBuilder, Raw};
 use gateway_proxy::{Tool, ToolList};
@@ -173,8 +174,8 @@ impl VariantTool {
         let given =
             given.raw().object().ok_or_else(|| invalid("There are too many arguments.".into()))?;
         let fixed_as = |member: &Member<'_>| {
-            let key = folded(&member.key());
-            self.fixed.iter().find(|(name, _)| folded(name) == key)
+            let key = member.key();
+            self.fixed.iter().find(|(name, _)| is_same_argument(name, &key))
         };
         let mut merged = ObjectBuilder::default();
         for member in given.members() {
@@ -193,14 +194,4 @@ impl VariantTool {
         self.fixed.iter().for_each(|(name, value)| _ = merged.raw(name, value.raw()));
         Ok(merged.build())
     }
-}
-
-/// The same for names that some server's parser takes for one.
-fn folded(name: &str) -> String {
-    name.split('\0')
-        .next()
-        .unwrap_or_default()
-        .replace(['_', '-'], "")
-        .to_lowercase()
-        .to_uppercase()
 }

@@ -11,6 +11,7 @@ use crate::link::{Link, Progress, is_outage};
 use crate::mount::{Mount, QUERY, READ_RESULT, SEARCH_TOOLS, TOKEN, own_tools};
 use crate::{
     Call, CallResult, Error, Interrupted, ModelClient, Pause, Record, Request, Status, Step,
+    ToolSpec,
 };
 
 const DEFAULT_MAX_STEPS: usize = 8;
@@ -97,12 +98,15 @@ impl Harness {
 
     async fn advance(&self, record: &mut Record, verdict: Verdict) -> Result<Status, Error> {
         loop {
+            // What the model's search found, if no other call has come after it.
+            let mut found = None;
             // Only the first can find the run paused, so the verdict is for that call alone.
             while let Some((at, call)) = record.next_call() {
                 let pause = record.pause().cloned();
                 record.status = Status::Unfinished;
                 record.note(at, Some(CallResult::failure(CANCELLED)));
-                let progress = self.make(&call, record, pause.as_ref(), verdict).await;
+                let progress =
+                    self.make(&call, record, (pause.as_ref(), verdict), &mut found).await;
                 record.note(at, None);
                 match progress {
                     Ok(Progress::Done(result)) => record.note(at, Some(result)),
@@ -119,15 +123,22 @@ impl Harness {
                 return Ok(Status::OutOfSteps);
             }
             record.status = Status::Unfinished;
-            let step = self.ask_model(record).await?;
+            let step = self.ask_model(record, found).await?;
             record.steps.push(step);
         }
     }
 
-    /// Searches anew each turn, so that a change of rules or tools shows at once.
-    async fn ask_model(&self, record: &mut Record) -> Result<Step, Error> {
+    /// Each turn has one search of its own, so that a change of rules or tools shows at once.
+    async fn ask_model(
+        &self,
+        record: &mut Record,
+        found: Option<Vec<ToolSpec>>,
+    ) -> Result<Step, Error> {
         let query = record.query.as_ref().unwrap_or(&record.task).clone();
-        let mut tools = self.mount(&query, record).await?.tools;
+        let mut tools = match found {
+            Some(tools) => tools,
+            None => self.mount(&query, record).await?.tools,
+        };
         tools.extend(own_tools(record));
         let request = Request {
             instructions: self.instructions.as_deref(),
@@ -160,9 +171,10 @@ impl Harness {
         &self,
         call: &Call,
         record: &mut Record,
-        pause: Option<&Pause>,
-        verdict: Verdict,
+        (pause, verdict): (Option<&Pause>, Verdict),
+        found: &mut Option<Vec<ToolSpec>>,
     ) -> Result<Progress, Error> {
+        *found = None;
         let refused = |text: String| Ok(Progress::Done(CallResult::failure(text)));
         let arguments = match call.arguments.trim() {
             // Models write these for a tool that takes none.
@@ -174,7 +186,9 @@ impl Harness {
         };
         let text = |key| arguments.raw().get(key).and_then(|it| it.string()).unwrap_or_default();
         match (&*call.name, record.tools.get(&call.name), pause) {
-            (SEARCH_TOOLS, ..) => self.swap_tools(&text(QUERY), record).await.map(Progress::Done),
+            (SEARCH_TOOLS, ..) => {
+                self.swap_tools(&text(QUERY), record, found).await.map(Progress::Done)
+            }
             (READ_RESULT, ..) => self.link.read_result(&text(TOKEN)).await,
             (_, Some(target), Some(pause)) => {
                 self.link.resume((target, arguments), pause, verdict).await
@@ -186,13 +200,19 @@ impl Harness {
         }
     }
 
-    async fn swap_tools(&self, query: &str, record: &mut Record) -> Result<CallResult, Error> {
+    async fn swap_tools(
+        &self,
+        query: &str,
+        record: &mut Record,
+        found: &mut Option<Vec<ToolSpec>>,
+    ) -> Result<CallResult, Error> {
         match self.mount(query, record).await {
             Ok(mount) => {
+                let report = mount.report();
                 if !mount.tools.is_empty() {
-                    record.query = Some(query.to_owned());
+                    (record.query, *found) = (Some(query.to_owned()), Some(mount.tools));
                 }
-                Ok(CallResult::success(mount.report()))
+                Ok(CallResult::success(report))
             }
             Err(error) if is_outage(&error) => Err(error.into()),
             Err(error) => Ok(CallResult::of_refusal(&error)),

@@ -128,7 +128,11 @@ impl OpenAiModel {
         let tools = Vec::from_iter(request.tools.iter().map(function));
         let mut body = ObjectBuilder::default();
         body.extend(Json::from(Value::from(parameters)).raw());
-        body.raw("tools", Json::array(tools.iter().map(Json::raw)).raw()).build()
+        // Servers refuse an empty list, here and as `tool_calls`.
+        if !tools.is_empty() {
+            body.raw("tools", Json::array(tools.iter().map(Json::raw)).raw());
+        }
+        body.build()
     }
 
     async fn complete(&self, request: Request<'_>) -> Result<Reply, OpenAiError> {
@@ -181,8 +185,12 @@ fn messages_of(Step { reply, .. }: &Step) -> impl Iterator<Item = Value> {
         json!({"id": call.id, "type": "function", "function": function})
     });
     let content = Some(&reply.text).filter(|text| !text.is_empty());
-    let said =
-        json!({"role": "assistant", "content": content, "tool_calls": Value::from_iter(calls)});
+    let said = match reply.calls.is_empty() {
+        true => json!({"role": "assistant", "content": reply.text}),
+        false => {
+            json!({"role": "assistant", "content": content, "tool_calls": Value::from_iter(calls)})
+        }
+    };
     let results = reply.calls.iter().map(|call| {
         let content = call.result.as_ref().map(|result| match result.is_error {
             true => format!("Error: {}", result.text),

@@ -24,7 +24,9 @@ pub(crate) async fn callers_tools(
         Ok(catalog) => catalog,
         Err(error) => {
             let status = match error.code() {
-                ErrorCode::ConfigInvalid => StatusCode::SERVICE_UNAVAILABLE,
+                ErrorCode::ConfigInvalid | ErrorCode::AuditUnavailable => {
+                    StatusCode::SERVICE_UNAVAILABLE
+                }
                 _ => StatusCode::FORBIDDEN,
             };
             return answer::json(status, Bytes::from(error.to_json()).into());

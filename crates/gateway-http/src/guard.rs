@@ -19,6 +19,9 @@ use crate::answer::Refusal;
 use crate::probes;
 use crate::service::Shared;
 
+/// The headers of ours that a browser would otherwise hide from a page.
+const EXPOSED: &str = "Catalog-Ttl-Ms, ETag, Mcp-Session-Id, Retry-After, WWW-Authenticate";
+
 /// The origin of a request that has passed the checks, if it names one.
 pub(crate) struct Admitted(Option<HeaderValue>);
 
@@ -107,10 +110,9 @@ impl Admitted {
     /// Lets the page that sent the request read `response`.
     pub(crate) fn share(self, mut response: Response) -> Response {
         if let Some(origin) = self.0 {
-            let exposed = HeaderValue::from_static("ETag, Mcp-Session-Id, WWW-Authenticate");
             let headers = response.headers_mut();
             headers.insert(ACCESS_CONTROL_ALLOW_ORIGIN, origin);
-            headers.insert(ACCESS_CONTROL_EXPOSE_HEADERS, exposed);
+            headers.insert(ACCESS_CONTROL_EXPOSE_HEADERS, HeaderValue::from_static(EXPOSED));
             headers.append(VARY, HeaderValue::from_static("Origin"));
         }
         response

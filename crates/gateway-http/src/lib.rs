@@ -33,7 +33,7 @@
 //!
 //! # Features
 //!
-//! - `process` (default): the binary, and the `process` module that it runs.
+//! - `process` (default): the binary. A program that nests the router does not need it.
 //! - `otlp`: `Otlp`, which sends a span for each operation to an OpenTelemetry collector.
 //! - `semantic`: in the binary, search by meaning too.
 
@@ -49,6 +49,7 @@ mod metrics;
 mod otlp;
 mod probes;
 #[cfg(feature = "process")]
+#[doc(hidden)]
 pub mod process;
 mod public_url;
 mod server;

@@ -3,17 +3,21 @@
 use std::time::{Duration, SystemTime};
 
 use axum::http::HeaderMap;
-use axum::http::header::CONTENT_TYPE;
+use axum::http::header::{CONTENT_TYPE, RETRY_AFTER};
+use gateway_core::proxy::oauth::is_secure;
 use gateway_core::{AuditRecord, AuditSink, Outcome};
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, sleep, timeout_at};
 
 /// Past this many waiting spans, new ones are dropped.
 const MAX_WAITING: usize = 8192;
 const MAX_BATCH: usize = 512;
 const GATHER: Duration = Duration::from_secs(1);
 const TIMEOUT: Duration = Duration::from_secs(5);
+/// The pause before each further attempt at a batch, unless the collector asks for another.
+const PAUSES: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(2)];
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 const KIND_SERVER: u8 = 2;
 const STATUS_ERROR: u8 = 2;
 
@@ -31,16 +35,21 @@ impl Otlp {
     /// Posts to `endpoint`, such as `http://localhost:4318/v1/traces`, with these headers.
     ///
     /// # Errors
-    /// If the system's root certificates cannot be read.
+    /// If the endpoint uses `https`, and the system's root certificates cannot be read.
     ///
     /// # Panics
     /// Outside a Tokio runtime.
     pub fn start(endpoint: url::Url, headers: HeaderMap, service: &str) -> std::io::Result<Self> {
-        let client = reqwest::Client::builder().default_headers(headers).timeout(TIMEOUT);
-        let client = client
-            .redirect(reqwest::redirect::Policy::none())
-            .build()
-            .map_err(std::io::Error::other)?;
+        let mut client = reqwest::Client::builder().default_headers(headers).timeout(TIMEOUT);
+        if endpoint.scheme() == "http" {
+            client = client.tls_certs_only([]);
+            // It is on this machine, which a proxy cannot reach.
+            if is_secure(endpoint.as_str()) {
+                client = client.no_proxy();
+            }
+        }
+        let client = client.redirect(reqwest::redirect::Policy::none());
+        let client = client.build().map_err(std::io::Error::other)?;
         let resource = json!({"attributes": [attribute("service.name", service)]});
         let (queue, entries) = mpsc::channel(MAX_WAITING);
         tokio::spawn(export(entries, client, endpoint, resource));
@@ -115,12 +124,63 @@ async fn export(
         }
         let scope = json!({"name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION")});
         let body = json!({"resourceSpans": [{"resource": resource, "scopeSpans": [{"scope": scope, "spans": spans}]}]});
-        let request = client.post(endpoint.clone()).header(CONTENT_TYPE, "application/json");
-        let failure =
-            request.body(body.to_string()).send().await.and_then(|it| it.error_for_status()).err();
+        let failure = deliver(&client, &endpoint, body.to_string().into()).await.err();
         let is_news = !std::mem::replace(&mut was_failing, failure.is_some());
         if let Some(why) = failure.filter(|_| is_news) {
             tracing::warn!("spans are being dropped: {}", why.without_url());
         }
+    }
+}
+
+/// Posts one batch, and again after the failures that OTLP calls retryable.
+async fn deliver(
+    client: &reqwest::Client,
+    endpoint: &url::Url,
+    body: bytes::Bytes,
+) -> reqwest::Result<()> {
+    let mut pauses = PAUSES.into_iter();
+    loop {
+        let request = client.post(endpoint.clone()).header(CONTENT_TYPE, "application/json");
+        let sent = request.body(body.clone()).send().await;
+        let seconds = sent
+            .as_ref()
+            .ok()
+            .and_then(|it| it.headers().get(RETRY_AFTER)?.to_str().ok()?.parse().ok());
+        let Err(error) = sent.and_then(reqwest::Response::error_for_status) else { return Ok(()) };
+        let may_pass =
+            error.status().is_none_or(|status| matches!(status.as_u16(), 429 | 502..=504));
+        let Some(usual) = pauses.next().filter(|_| may_pass) else { return Err(error) };
+        sleep(seconds.map_or(usual, Duration::from_secs).min(LONGEST_PAUSE)).await;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use axum::http::StatusCode;
+
+    use super::*;
+
+    /// Whether a batch is taken by a collector that answers in this order, and the answers left.
+    async fn outcome(statuses: &[u16]) -> (bool, usize) {
+        let left = std::sync::Arc::new(parking_lot::Mutex::new(Vec::from(statuses)));
+        let script = left.clone();
+        let answer = move |_: String| {
+            let status = StatusCode::from_u16(script.lock().remove(0)).unwrap();
+            std::future::ready((status, [(RETRY_AFTER, "0")]))
+        };
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let endpoint = format!("http://{}", listener.local_addr().unwrap()).parse().unwrap();
+        let collector = axum::Router::new().fallback(answer);
+        tokio::spawn(axum::serve(listener, collector).into_future());
+        let client = reqwest::Client::builder().tls_certs_only([]).no_proxy().build().unwrap();
+        (deliver(&client, &endpoint, "{}".into()).await.is_ok(), left.lock().len())
+    }
+
+    #[tokio::test]
+    async fn a_batch_is_sent_up_to_three_times_and_only_after_a_retryable_status() {
+        assert_eq!(outcome(&[429, 503, 200]).await, (true, 0));
+        assert_eq!(outcome(&[502, 504, 503, 200]).await, (false, 1));
+        assert_eq!(outcome(&[400, 200]).await, (false, 1));
+        assert_eq!(outcome(&[500, 200]).await, (false, 1));
     }
 }

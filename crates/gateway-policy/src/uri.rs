@@ -2,6 +2,8 @@
 //!
 //! We cannot know which of them a server uses, so a deny is tried against all.
 
+use crate::fold::fold;
+
 /// A URI that is percent-encoded more often than this is not judged.
 const MAX_ENCODINGS: usize = 3;
 
@@ -16,14 +18,15 @@ pub(crate) fn without_query(uri: &str) -> &str {
 /// following links, and in whether they drop a control character or stop at it.
 pub(crate) fn readings(uri: &str) -> Option<Vec<String>> {
     let decoded = decode(uri)?;
-    let mut parts = decoded.split(['/', '\\', ':', '?', '#', '&', '=', ';']);
+    let folded = fold(&decoded);
+    let mut parts = folded.split(['/', '\\', ':', '?', '#', '&', '=', ';']);
     if decoded.contains(char::is_control) || parts.any(|part| part.trim() == "..") {
         return None;
     }
     let path = decode(without_query(uri))?;
     let mut readings = Vec::new();
     for text in [&decoded, &path, without_query(&decoded)] {
-        let texts = [Some(fold(text)), by_host(text, |_| true)];
+        let texts = [Some(flatten(text)), by_host(text, |_| true)];
         for text in texts.into_iter().flatten() {
             let bare = text.trim_end_matches('/');
             readings.extend([bare.to_owned(), format!("{bare}/")]);
@@ -37,7 +40,7 @@ pub(crate) fn readings(uri: &str) -> Option<Vec<String>> {
 /// The forms of a deny's pattern to try against [`readings`].
 pub(crate) fn folded_patterns(pattern: &str) -> Vec<String> {
     let decoded = decode(pattern).unwrap_or_else(|| pattern.to_owned());
-    let mut patterns = vec![fold(&decoded)];
+    let mut patterns = vec![flatten(&decoded)];
     patterns.extend(by_host(&decoded, |host| host == "localhost"));
     patterns.dedup();
     patterns
@@ -73,11 +76,10 @@ fn decode_once(mut bytes: &[u8]) -> Vec<u8> {
     decoded
 }
 
-/// Lower case, with `\` as `/`, and without empty or `.` segments.
-fn fold(text: &str) -> String {
-    // One character at a time, because `str::to_lowercase` depends on a letter's neighbours.
-    let text: String = text.trim().chars().flat_map(char::to_lowercase).collect();
-    let mut segments = text.split(['/', '\\']);
+/// Folded, with `\` as `/`, and without empty or `.` segments.
+fn flatten(text: &str) -> String {
+    let text = fold(text);
+    let mut segments = text.trim().split(['/', '\\']);
     let mut folded = String::from(segments.next().unwrap_or_default());
     for segment in segments {
         if !folded.ends_with('/') {
@@ -105,7 +107,7 @@ fn by_host(text: &str, is_local: impl Fn(&str) -> bool) -> Option<String> {
         _ => (authority.as_str(), ""),
     };
     let host = host.trim_end_matches('.');
-    Some(fold(&match (scheme.as_str(), port.trim_start_matches('0')) {
+    Some(flatten(&match (scheme.as_str(), port.trim_start_matches('0')) {
         ("file", _) if is_local(host) => format!("file:/{path}"),
         (_, "") | ("http" | "ws", "80") | ("https" | "wss", "443") => {
             format!("{scheme}:/{host}{path}")

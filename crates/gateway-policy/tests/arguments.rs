@@ -67,6 +67,7 @@ fn a_missing_repeated_or_wrongly_typed_argument_passes_neither_side() {
             r#"{"task_id":2,"TASK_ID":1}"#,
             r#"{"task_id":2,"taſ\u212a_id":1}"#,
             r#"{"task_id":2,"taskId":1}"#,
+            r#"{"task_id":2,"TASK_İD":1}"#,
             r#"{"task_id":2,"task_id\u0000":1}"#,
             r#"{"task_id":2,"\ud800":1}"#,
             r#"{"task_id":"1"}"#,
@@ -89,10 +90,13 @@ fn only_a_truly_absent_argument_is_optional() {
         r#"{"git":{"force":"true"}}"#,
         r#"{"git":{"force":null}}"#,
         r#"{"git.force":true}"#,
+        r#"{"git[force]":true}"#,
         r#"{"git":"{\"force\":true}"}"#,
         r#"{"__proto__":{"git":{"force":true}}}"#,
     ];
     check_calls(rule, &[r#"{"git":{"force":true}}"#], &[r#"{"git":{"force":false}}"#], &doubtful);
+    let deeper = r#"{"a.b.c":{"equals":true,"optional":true}}"#;
+    check_calls(deeper, &[], &[], &[r#"{"a.b":{"c":true}}"#, r#"{"a":{"b.c":true}}"#]);
     check_calls(r#"{"a\\.b":{"equals":1}}"#, &[r#"{"a.b":1}"#], &[], &[r#"{"a":{"b":1}}"#]);
 }
 
@@ -118,6 +122,7 @@ fn numbers_are_compared_by_value_and_as_a_server_may_round_them() {
             &[
                 "0.9999999999999999999999999",
                 "1.5",
+                "0.6",
                 "18446744073709551617",
                 "1e999",
                 "1e99999999999",
@@ -138,6 +143,9 @@ fn numbers_are_compared_by_value_and_as_a_server_may_round_them() {
             &["10.0000000000000000001"],
         ],
     );
+    check(r#"{"min":1}"#, raw, [&["9e18"], &["0"], &["9223372036854775808", "1e30"]]);
+    check(r#"{"max":-1}"#, raw, [&["-9e18"], &["0"], &["-1e30", "-0.1"]]);
+    check(r#"{"min":1,"max":1e40}"#, raw, [&["1e30"], &[], &[]]);
 }
 
 #[test]
@@ -152,6 +160,101 @@ fn text_must_be_exact_for_an_allow_but_not_for_a_deny() {
         string,
         [&["x;\ndrop table t", "v1"], &["select 1", "v12"], &["DROP\n\tTABLE t", " v1"]],
     );
+}
+
+#[test]
+fn a_deny_holds_whatever_a_language_trims_or_takes_for_one_letter() {
+    let alike =
+        ["\u{feff}main", "main\u{1f}", "\u{1}main", "ma\u{200b}in", "MAİN", "maın", "STRAẞE"];
+    check(r#"{"one_of":["main","straße"]}"#, string, [&[], &["mäin", "ma in"], &alike]);
+    check(r#"{"matches":"*a b*"}"#, string, [&[], &["ab"], &["a\u{1c}b", "a\u{feff}b"]]);
+}
+
+#[test]
+fn a_path_that_could_expand_into_or_out_of_the_folder_passes_neither_side() {
+    check(
+        r#"{"under":"/srv/docs"}"#,
+        string,
+        [
+            &[
+                "/srv/docs/**/*.{md,txt}",
+                "/srv/docs/[id]/.*rc",
+                "/srv/docs/it's/$a",
+                "/srv/docs/[...a]",
+            ],
+            &["/srv/[id]/a", "/srv/(group)/a", "/srv/x[o]cs", "/tmp/{a,b}"],
+            &[
+                "/srv/[d]ocs",
+                "/srv/[]d]ocs",
+                "/srv/[[:alpha:]]ocs",
+                "/srv/{docs,a}",
+                "/srv/@(docs)",
+                "/srv/d\u{200c}ocs",
+                "/srv/docs'",
+                "/srv/docs/.\u{200c}./key",
+                "/srv/docs/{..,a}/key",
+                "/srv/docs/.{.,a}/key",
+                "/srv/docs/{a/b/c,d/../../key}",
+                "/srv/docs/**/../key",
+                "/srv/docs/$EMPTY/../key",
+                "/srv/docs/.$EMPTY./key",
+                "/srv/docs/.*/key",
+                "/srv/docs/.?/key",
+                "/srv/docs/.[.]/key",
+                "/srv/docs/..;/key",
+                "/srv/docs/..::a/key",
+                "/tmp/.?/srv/docs",
+            ],
+        ],
+    );
+    check(r#"{"under":"."}"#, string, [&["./{a,b}"], &[], &["{/key,a}", "\u{feff}/key", "'/key'"]]);
+    check(r#"{"under":"C:/Users/me"}"#, string, [&[], &[], &["C:/Users/%USERNAME%"]]);
+}
+
+#[test]
+fn a_pattern_beside_a_folder_or_a_host_also_judges_what_the_text_names() {
+    for (condition, groups) in [
+        (
+            r#"{"under":"/srv","matches":"*.pem"}"#,
+            [
+                &["/srv/a.pem", "/srv//b/../a.pem"][..],
+                &["/srv/a.md", "/tmp/a.pem/"],
+                &["/srv/a.pem/", "/srv/a.pem/.", "/srv/a.pem/b/..", "/srv/a.pem.", "/srv/a.%70em"],
+            ],
+        ),
+        (
+            r#"{"under":".","matches":"open/*"}"#,
+            [&["open/a"][..], &["shut/a"], &["open/../shut/a", "./open/a"]],
+        ),
+        (r#"{"under":".","matches":"./open/*"}"#, [&["./open/a"][..], &[], &[]]),
+        (
+            r#"{"under":"C:/a","equals":"C:\\a\\b"}"#,
+            [&[r"C:\a\b"][..], &[r"C:\a\c"], &["C:/a/b", r"C:\a\b::$DATA"]],
+        ),
+        (
+            r#"{"host":"a.test","matches":"https://a.test/open/*"}"#,
+            [
+                &["https://a.test/open/a?b=../c#d"][..],
+                &["https://a.test/shut", "https://b.test/open/../a"],
+                &[
+                    "https://a.test/open/../shut",
+                    "https://a.test/open/..%2fshut",
+                    "https://a.test/%6fpen/a",
+                    "https://a.test.:443//open/a",
+                ],
+            ],
+        ),
+        (
+            r#"{"host":"a.test","matches":"*.md"}"#,
+            [
+                &["https://a.test/a.md"][..],
+                &[],
+                &["https://a.test/key#.md", "https://a.test/a.md?b"],
+            ],
+        ),
+    ] {
+        check(condition, string, groups);
+    }
 }
 
 #[test]
@@ -253,6 +356,9 @@ fn hosts_are_read_as_a_client_would() {
                 "http://3221225991",
                 "http://0xc0.0.2.7",
                 "http://192.0.2.07",
+                "http://[::192.0.2.7]",
+                "http://[64:ff9b::c000:207]",
+                "http://[2002:c000:207::1]",
                 "https://example.com..",
                 "https://faß.example",
                 "https://{example.com,a}",
@@ -265,8 +371,13 @@ fn hosts_are_read_as_a_client_would() {
         [
             &["http://localhost:1"],
             &["http://localhost.test"],
-            &["http://127.9.9.9", "http://[::1]", "http://0.0.0.0"],
+            &["http://127.9.9.9", "http://[::1]", "http://0.0.0.0", "http://ip6-localhost"],
         ],
+    );
+    check(
+        r#"{"host":"::ffff:192.0.2.0/120"}"#,
+        string,
+        [&["http://[::ffff:192.0.2.7]", "http://192.0.2.7"], &["http://192.0.3.7"], &[]],
     );
 }
 
@@ -282,13 +393,14 @@ fn conditions_hold_together_and_alternatives_apart() {
 
 #[test]
 fn what_is_too_large_to_judge_is_refused() {
-    let list = |count| json!({"x": vec![9; count]}).to_string();
-    check_calls(r#"{"x[]":{"max":5}}"#, &[], &[&list(10_000)], &[&list(10_001)]);
     let deep = format!(r#"{{"y":{}{},"x":9}}"#, "[".repeat(100_000), "]".repeat(100_000));
     check_calls(r#"{"x":{"max":5}}"#, &[], &[&deep], &[]);
-    check(r#"{"matches":"a*"}"#, string, [&[], &[], &[&"a".repeat(1 << 20)]]);
     let costly = json!({"matches": format!("*{}b*", "a?".repeat(500))}).to_string();
     check(&costly, string, [&[], &[], &[&"a".repeat(500_000)]]);
+    // One of these folds to eighteen letters.
+    check(&costly, string, [&[], &[&"c".repeat(20_000)], &[&"\u{fdfa}".repeat(5_000)]]);
+    let named = format!(r#"{{"x":9,"{}":0}}"#, "\u{fdfa}".repeat(600_000));
+    check_calls(r#"{"x":{"max":5}}"#, &[], &[], &[&named]);
 }
 
 #[test]
@@ -297,6 +409,7 @@ fn a_refusal_names_the_condition_and_not_the_value() {
     let said = |side, call| refusal(side, rule, call).unwrap();
     assert!(said("allow", r#"{"n":1,"p":"/A"}"#).ends_with("`/a`, spelt exactly so"));
     assert_eq!(said("allow", r#"{"n":77}"#), "`n` must be from 1 to 9");
+    assert_eq!(said("allow", r#"{"n":9.5}"#), "`n` must be from 1 to 9");
     assert_eq!(
         said("allow", r#"{"n":1,"p":"hush"}"#),
         "`p` must be a path under `/a`, but it is not an absolute path"
@@ -328,7 +441,7 @@ fn tenant_bound_and_acting_agents_all_apply_and_other_tools_cost_nothing() {
     assert_eq!(refused(4), None);
     assert!(caller.argument_denial("db", "query", r#"{"n":99}"#).is_none());
     assert!(caller.argument_denial("db", "query", r#"{"n":3}"#).is_some());
-    assert!(caller.tool("db", "query").is_allowed() && caller.limits_arguments("db", "query"));
+    assert!(caller.tool("db", "query").is_allowed());
     assert!(!caller.resource("db", "db://all").is_allowed());
     assert!(caller.resource("kb", "kb://all").is_allowed());
 

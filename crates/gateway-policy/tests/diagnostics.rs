@@ -87,13 +87,10 @@ fn another_version_is_refused_without_complaints_about_its_keys() {
 }
 
 #[test]
-fn depth_size_and_counts_are_limited() {
+fn depth_and_size_are_limited() {
     assert_refused(&"[".repeat(1_000_000), "64 levels", "missing");
     assert_refused(&r#"{"a":"#.repeat(100_000), "64 levels", "missing");
     assert_refused(&" ".repeat(MAX_BYTES + 1), "larger than 8 MiB", "right file");
-    let servers = |list: String| agent(&format!(r#"{{"deny": {{"servers": [{list}]}}}}"#));
-    assert_refused(&servers(format!("\"{}\"", "x".repeat(257))), "256 bytes", "shorten");
-    assert_refused(&servers("\"x\",".repeat(200_000)), "200000", "wildcards");
 }
 
 #[test]

@@ -67,7 +67,7 @@ fn the_first_entry_that_matches_a_role_picks_the_agent() {
 fn a_deny_holds_for_every_spelling_of_a_uri_and_an_allow_for_one() {
     let policy = parse(json!({"agents": {"a": {
         "allow": {"servers": ["*"], "resources": {"docs": ["file:///docs/*.md"]}},
-        "deny": {"resources": {"fs": ["file:///etc/*", "file:///key.pem"]}},
+        "deny": {"resources": {"fs": ["file:///etc/*", "file:///key.pem", "file:///café/*"]}},
     }}}));
     let agent = policy.identify(Identity::default().bound(Some("a"))).unwrap();
     assert!(agent.resource("fs", "file:///srv/a%20b").is_allowed());
@@ -81,6 +81,9 @@ fn a_deny_holds_for_every_spelling_of_a_uri_and_an_allow_for_one() {
         ("fs", "file:///./etc/passwd"),
         ("fs", "file:///srv/../etc/passwd"),
         ("fs", "file:///key.pem?x"),
+        ("fs", "file:///e\u{200c}tc/passwd"),
+        ("fs", "file:///cafe%CC%81/a"),
+        ("fs", "file:///srv/．．/etc/passwd"),
         ("fs", "file:///key.pem%00.txt"),
         ("docs", "file:///docs/key.pem#.md"),
         ("docs", "file:///docs/%2e%2e/a.md"),

@@ -69,10 +69,13 @@ impl Call {
 
     /// The members of `tools/call` that are the same in every revision.
     pub(crate) fn members(&self, tool: &Tool) -> ObjectBuilder {
+        const OWN: [&str; 6] =
+            ["name", "arguments", "_meta", "task", "inputResponses", "requestState"];
         let mut params = ObjectBuilder::with_capacity(self.arguments.as_str().len() + 96);
         params.string("name", tool.name()).raw("arguments", self.arguments.raw());
         let relayed = self.relayed.as_ref().and_then(|json| json.raw().object());
-        for member in relayed.iter().flat_map(Object::members).filter(|member| may_relay(member)) {
+        let members = relayed.iter().flat_map(Object::members);
+        for member in members.filter(|member| is_none_of(member, &OWN)) {
             params.member(member);
         }
         params
@@ -90,12 +93,22 @@ impl fmt::Debug for Call {
     }
 }
 
-/// Some parsers match keys without regard to case, Unicode folding included, so a second `Name`
-/// could run another tool than the one that was authorized. The rest have fields of their own.
-fn may_relay(member: &Member<'_>) -> bool {
-    let key = member.key().to_uppercase();
-    let own = ["NAME", "ARGUMENTS", "_META", "TASK", "INPUTRESPONSES", "REQUESTSTATE"];
-    !own.contains(&key.trim_end_matches('\0'))
+/// Whether no parser could take the key for one of `ours`. Some ignore its case, Unicode folding
+/// included, its `_` and `-`, or what follows a NUL. A second `Name` could then run another tool
+/// than the one that was authorized.
+fn is_none_of(member: &Member<'_>, ours: &[&str]) -> bool {
+    fn fold(key: &str) -> impl Iterator<Item = char> {
+        let letters = key.chars().take_while(|it| *it != '\0');
+        letters.filter(|it| !matches!(it, '_' | '-')).flat_map(char::to_uppercase)
+    }
+    let Some(key) = member.raw_key().string() else { return false };
+    let may_be = |name: &&str| {
+        let mut given = fold(&key);
+        // Parsers differ in what they fold, so a letter outside ASCII may stand for any.
+        let agrees = |letter| given.next().is_some_and(|it| it == letter || !it.is_ascii());
+        fold(name).all(agrees) && given.next().is_none()
+    };
+    !ours.contains(&&*key) && !ours.iter().any(may_be)
 }
 
 pub(crate) fn client_info() -> serde_json::Value {
@@ -123,7 +136,7 @@ pub(crate) fn with_meta(
     }
     let mut ours = ObjectBuilder::default();
     for member in callers.and_then(Raw::object).unwrap_or_default().members() {
-        if !PER_HOP.contains(&&*member.key()) {
+        if is_none_of(member, &PER_HOP) {
             ours.member(member);
         }
     }
@@ -147,4 +160,25 @@ pub(crate) fn with_meta(
         params.raw("_meta", ours.build().raw());
     }
     params.build()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_that_some_parser_takes_for_one_of_ours_is_not_relayed() {
+        let is_relayed = |key: &str| {
+            let json = Json::parse(format!(r#"{{"{key}":1}}"#)).unwrap();
+            is_none_of(&json.raw().object().unwrap().members()[0], &["task", "progressToken"])
+        };
+        for key in
+            ["task", "TASK", r"tas\u212a", "taſk", r"task\u0000x", r"\ud800", "progress_token"]
+        {
+            assert!(!is_relayed(key), "{key}");
+        }
+        for key in ["tasks", "tas", "", "mask", "progress", "é"] {
+            assert!(is_relayed(key), "{key}");
+        }
+    }
 }

@@ -44,9 +44,18 @@ pub trait CredentialSupply: fmt::Debug + Send + Sync + 'static {
     /// Runs before each start. The error says what is lacking, and is shown.
     async fn fetch(&self) -> Result<Credentials, String>;
 
-    /// Returns once `current` should no longer be used, with whether that is urgent. The server is
-    /// started again. Unless it is urgent, calls in flight finish on the old connection.
-    async fn outdated(&self, _current: &Credentials) -> bool {
+    /// Returns once `current` should no longer be used. The server is then started again.
+    async fn outdated(&self, _current: &Credentials) -> Outdated {
         std::future::pending().await
     }
+}
+
+/// What has become of a server's [`Credentials`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Outdated {
+    /// There are newer ones. Calls in flight have five minutes to finish with the old.
+    Replaced,
+    /// They may not be used any more, so calls in flight are interrupted.
+    Withdrawn,
 }

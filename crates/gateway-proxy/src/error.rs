@@ -20,6 +20,9 @@ pub enum Failure {
     /// The connection was found closed. The request did not run, and may be sent again.
     #[error("{0}")]
     NotSent(Arc<str>),
+    /// The server takes no request of this size. It did not run, and others may still work.
+    #[error("{0}")]
+    RequestTooLarge(Arc<str>),
     /// The connection broke while the request was out. It may have run.
     #[error("{0}")]
     Interrupted(Arc<str>),
@@ -49,6 +52,7 @@ impl Failure {
             Self::LoginRequired(text) => Self::LoginRequired(change(text)),
             Self::NoCredentials(text) => Self::NoCredentials(change(text)),
             Self::NotSent(text) => Self::NotSent(change(text)),
+            Self::RequestTooLarge(text) => Self::RequestTooLarge(change(text)),
             Self::Interrupted(text) => Self::Interrupted(change(text)),
             Self::BadReply(text) => Self::BadReply(change(text)),
             Self::TooLarge { .. } => self,

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::{broadcast, watch};
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
 use crate::watching::Watches;
 use crate::wire::{Json, ObjectBuilder};
@@ -14,6 +14,9 @@ use crate::{ListChange, Listing, Offer};
 
 /// How long a handshake waits for an offer that is expected.
 const OFFER_PATIENCE: Duration = Duration::from_millis(500);
+/// Starting a process blocks the thread for a millisecond or two. So the first ones wait this long,
+/// in which the client that has just started us can be greeted.
+const HEAD_START: Duration = Duration::from_millis(5);
 
 #[derive(Debug)]
 pub(crate) struct Commons {
@@ -22,6 +25,7 @@ pub(crate) struct Commons {
     pub(crate) list_changes: broadcast::Sender<ListChange>,
     /// Held by the one server that is starting its process.
     pub(crate) spawning: tokio::sync::Mutex<()>,
+    pub(crate) first_spawn: Instant,
 }
 
 impl Default for Commons {
@@ -30,6 +34,7 @@ impl Default for Commons {
             offer: watch::Sender::new(Some(Offer::new(Json::empty_object()))),
             list_changes: broadcast::Sender::new(64),
             spawning: tokio::sync::Mutex::default(),
+            first_spawn: Instant::now() + HEAD_START,
         }
     }
 }

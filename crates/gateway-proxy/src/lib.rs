@@ -56,6 +56,7 @@ mod listing;
 pub mod oauth;
 mod process;
 mod relay;
+mod retired;
 mod secrets;
 mod server;
 mod spec;
@@ -67,7 +68,7 @@ mod watching;
 pub mod wire;
 
 pub use call::{Call, OnProgress};
-pub use credentials::{CredentialSupply, Credentials};
+pub use credentials::{CredentialSupply, Credentials, Outdated};
 pub use error::Failure;
 pub use fleet::Fleet;
 pub use listener::{LOG_LEVELS, ListChange, Listener, Listing, Offer, Question};

@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 use std::convert::Infallible;
 use std::sync::Arc;
-use std::time::Duration;
 
 use serde_json::json;
 use tokio::time::Instant;
@@ -18,6 +17,9 @@ use crate::{Failure, Listing, Tool, ToolList};
 
 const MAX_ITEMS: usize = 100_000;
 const MAX_BYTES: usize = 256 * 1024 * 1024;
+const INVALID_REQUEST: i64 = -32600;
+const UNKNOWN_METHOD: i64 = -32601;
+const INVALID_PARAMS: i64 = -32602;
 
 impl Connection {
     pub(crate) async fn list_tools(&self, revision: Revision) -> Result<ToolList, Failure> {
@@ -49,10 +51,10 @@ impl Connection {
             let limits = format!("{MAX_ITEMS} {key} or pages, or {} MiB", MAX_BYTES >> 20);
             Failure::bad_reply(format!("its list of {key} is longer than {limits}"))
         };
-        let (mut items, mut bytes) = (Vec::new(), 0);
-        let mut cursors = HashSet::new();
+        let (mut items, mut count, mut bytes) = (Vec::new(), 0, 0);
+        let (mut cursors, mut names) = (HashSet::new(), HashSet::new());
         let mut params = Json::empty_object();
-        loop {
+        for number in 0..MAX_ITEMS {
             let reply = self.request(revision, method, &params).await;
             if let (Err(why @ (SendError::Refused(_) | SendError::SessionExpired)), "tools") =
                 (&reply, key)
@@ -63,7 +65,9 @@ impl Connection {
             }
             let page = match reply? {
                 Reply::Result(page) => page,
-                Reply::Error(error) if is_unknown_method(&error) && cursors.is_empty() => break,
+                Reply::Error(error) if number == 0 && self.lacks_list(key, &error) => {
+                    return Ok(items);
+                }
                 Reply::Error(error) => {
                     let error = excerpt(error.as_str().as_bytes());
                     return Err(Failure::unavailable(format!(
@@ -72,23 +76,39 @@ impl Connection {
                 }
             };
             bytes += page.as_str().len();
-            if bytes > MAX_BYTES || cursors.len() > MAX_ITEMS {
+            if bytes > MAX_BYTES {
                 return Err(too_many());
             }
             let page = page.raw().object().unwrap_or_default();
-            if let Some(list) = page.get(key).filter(|list| list.is_array()) {
-                let definitions = list.items(MAX_ITEMS - items.len()).ok_or_else(too_many)?;
-                items.extend(definitions.into_iter().filter_map(&read));
+            let list = page.get(key).filter(|list| list.is_array());
+            let definitions = list.map_or(Some(Vec::new()), |list| list.items(MAX_ITEMS - count));
+            let mut definitions = definitions.ok_or_else(too_many)?;
+            count += definitions.len();
+            let (next, known) =
+                (page.get("nextCursor").filter(|next| !next.is_null()), names.len());
+            if number > 0 || next.is_some() {
+                // Pages overlap when the list changes meanwhile, or the server ignores the cursor.
+                definitions
+                    .retain(|item| name_of(*item, key).is_none_or(|name| names.insert(name)));
             }
-            // A cursor that comes twice would go round for ever, and all its items have been seen.
-            match page.get("nextCursor").filter(|cursor| !cursor.is_null()) {
-                Some(cursor) if cursors.insert(cursor.to_json()) => {
+            items.extend(definitions.into_iter().filter_map(&read));
+            // A cursor is opaque, so one that comes twice ends the list only if it brings nothing new.
+            match next {
+                Some(cursor) if cursors.insert(cursor.to_json()) || names.len() > known => {
                     params = ObjectBuilder::default().raw("cursor", cursor).build();
                 }
-                _ => break,
+                _ => return Ok(items),
             }
         }
-        Ok(items)
+        Err(too_many())
+    }
+
+    /// Whether `error` means that there is no such list. Tools are asked for even if they were not
+    /// declared, since servers forget that, and one that has none may refuse in any way.
+    fn lacks_list(&self, key: &str, error: &Json) -> bool {
+        let offers_others = || self.has("prompts") || self.has("resources");
+        code(error) == Some(UNKNOWN_METHOD)
+            || key == "tools" && !self.has("tools") && offers_others()
     }
 
     fn usable(&self, definition: Raw<'_>, revision: Revision) -> Option<Tool> {
@@ -120,13 +140,15 @@ impl Connection {
             loop {
                 let opened = Instant::now();
                 let ended = self.request(agreement.revision, "subscriptions/listen", &filter).await;
-                if matches!(ended, Ok(Reply::Error(_))) {
+                if let Ok(Reply::Error(error)) = &ended
+                    && matches!(
+                        code(error),
+                        Some(INVALID_REQUEST | UNKNOWN_METHOD | INVALID_PARAMS)
+                    )
+                {
                     break;
                 }
-                if opened.elapsed() > Duration::from_secs(10) {
-                    backoff = Backoff::default();
-                }
-                tokio::time::sleep(backoff.next_pause()).await;
+                tokio::time::sleep(backoff.pause_after(opened)).await;
                 self.inbox.note_tool_change();
             }
         }
@@ -134,6 +156,16 @@ impl Connection {
     }
 }
 
-fn is_unknown_method(error: &Json) -> bool {
-    error.raw().get("code").and_then(Raw::integer) == Some(-32601)
+fn code(error: &Json) -> Option<i64> {
+    error.raw().get("code").and_then(Raw::integer)
+}
+
+/// What tells an item of the list under `key` from the others.
+fn name_of(item: Raw<'_>, key: &str) -> Option<String> {
+    let member = match key {
+        "resources" => "uri",
+        "resourceTemplates" => "uriTemplate",
+        _ => "name",
+    };
+    item.get(member)?.string().map(Into::into)
 }

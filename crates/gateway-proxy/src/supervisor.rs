@@ -4,16 +4,17 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use crate::backoff::Backoff;
 use crate::connection::Connection;
 use crate::handshake::Agreement;
 use crate::inbox::Inbox;
+use crate::retired::Retired;
 use crate::server::Shared;
 use crate::transport::stream::Stream;
 use crate::wire::Revision;
-use crate::{Credentials, Endpoint, Failure, Listing, Program, State, ToolList};
+use crate::{Credentials, Endpoint, Failure, Listing, Outdated, Program, State, ToolList};
 
 /// A server that ran this long, or answered a call, is not in a crash loop.
 const STABLE_AFTER: Duration = Duration::from_secs(30);
@@ -21,27 +22,28 @@ const STABLE_AFTER: Duration = Duration::from_secs(30);
 const WORTH_WAITING: Duration = Duration::from_secs(2);
 /// The least time between two listings, whatever a server announces.
 const RELIST_GAP: Duration = Duration::from_millis(50);
-/// How long calls in flight have to finish on a connection whose credentials have been replaced.
-const RETIREMENT: Duration = Duration::from_mins(5);
 
 pub(crate) async fn run(shared: &Shared, stopped: impl Future<Output = ()>) {
-    let mut supervisor =
-        Supervisor { shared, open: None, retired: Vec::new(), credentials: Credentials::default() };
+    let mut supervisor = Supervisor {
+        shared,
+        open: None,
+        retired: Retired::default(),
+        credentials: Credentials::default(),
+    };
     tokio::select! {
         biased;
         () = stopped => {}
         never = supervisor.keep_running() => match never {},
     }
     supervisor.publish(State::Stopped, false);
-    supervisor.close().await;
+    supervisor.close_all().await;
 }
 
 struct Supervisor<'a> {
     shared: &'a Shared,
     /// Set from before the handshake, so that a server that hangs in it is closed like any other.
     open: Option<Arc<Connection>>,
-    /// Those before it on which calls may be finishing, each with the end of its time.
-    retired: Vec<(Arc<Connection>, Instant)>,
+    retired: Retired,
     credentials: Credentials,
 }
 
@@ -49,12 +51,7 @@ struct Supervisor<'a> {
 enum Ending {
     Broke(Arc<str>),
     Idle,
-    NewCredentials { urgent: bool },
-}
-
-/// Each request holds its connection while it is out.
-fn is_done((connection, end): &(Arc<Connection>, Instant)) -> bool {
-    Arc::strong_count(connection) == 1 || Instant::now() >= *end
+    Credentials(Outdated),
 }
 
 impl Supervisor<'_> {
@@ -76,8 +73,8 @@ impl Supervisor<'_> {
                             backoff = Backoff::default();
                             continue;
                         }
-                        Ending::NewCredentials { urgent } => {
-                            self.retire(urgent).await;
+                        Ending::Credentials(outdated) => {
+                            self.retire(outdated).await;
                             continue;
                         }
                     };
@@ -129,6 +126,9 @@ impl Supervisor<'_> {
                 status.lacks_credentials = fetched.is_err();
                 false
             });
+            if fetched.is_err() {
+                self.retired.close().await;
+            }
             self.credentials = fetched?;
         }
         let limit = self.shared.spec.start_timeout;
@@ -166,8 +166,12 @@ impl Supervisor<'_> {
         let (inbox, limit) = (Inbox::new(&self.shared.hub), spec.max_message_bytes);
         let stream = match &spec.endpoint {
             Endpoint::Program(program) => {
+                let commons = &self.shared.hub.commons;
+                if !spec.lazy {
+                    sleep_until(commons.first_spawn).await;
+                }
                 // A spawn blocks the thread for a moment. Calls are served between one and the next.
-                let _turn = self.shared.hub.commons.spawning.lock().await;
+                let _turn = commons.spawning.lock().await;
                 tokio::task::yield_now().await;
                 let env = self.credentials.after(&program.env);
                 Stream::spawn(&Program { env, ..program.clone() }, inbox.clone(), limit)?
@@ -202,44 +206,30 @@ impl Supervisor<'_> {
         tokio::select! {
             reason = connection.inbox.ended() => Ending::Broke(reason),
             () = idle, if idle_timeout.is_some() => Ending::Idle,
-            urgent = self.credentials_outdated() => Ending::NewCredentials { urgent },
-            never = self.let_retired_finish() => match never {},
+            outdated = self.credentials_outdated() => Ending::Credentials(outdated),
             never = connection.listen(agreement) => match never {},
             never = self.follow_changes(connection, agreement.revision) => match never {},
         }
     }
 
-    async fn credentials_outdated(&self) -> bool {
+    async fn credentials_outdated(&self) -> Outdated {
         match &self.shared.spec.credentials {
             Some(supply) => supply.outdated(&self.credentials).await,
             None => std::future::pending().await,
         }
     }
 
-    async fn retire(&mut self, at_once: bool) {
+    async fn retire(&mut self, outdated: Outdated) {
         tracing::info!(
             "{} is started again, since its credentials have changed",
             self.shared.spec.name
         );
         self.publish(State::Starting, false);
-        if at_once {
-            return self.close().await;
+        if outdated == Outdated::Withdrawn {
+            self.close_all().await;
+        } else if let Some(old) = self.open.take() {
+            self.retired.add(old);
         }
-        while let Some(at) = self.retired.iter().position(is_done) {
-            self.retired.swap_remove(at).0.close().await;
-        }
-        self.retired.extend(self.open.take().map(|old| (old, Instant::now() + RETIREMENT)));
-    }
-
-    async fn let_retired_finish(&self) -> Infallible {
-        let mut left: Vec<_> = self.retired.iter().collect();
-        while !left.is_empty() {
-            for (done, _) in left.extract_if(.., |old| is_done(old)).collect::<Vec<_>>() {
-                done.close().await;
-            }
-            sleep(RELIST_GAP).await;
-        }
-        std::future::pending().await
     }
 
     async fn follow_changes(&self, connection: &Connection, revision: Revision) -> Infallible {
@@ -311,9 +301,18 @@ impl Supervisor<'_> {
     }
 
     async fn close(&mut self) {
-        for connection in self.open.iter().chain(self.retired.iter().map(|(old, _)| old)) {
-            connection.close().await;
-        }
-        (self.open, self.retired) = (None, Vec::new());
+        close(&mut self.open).await;
     }
+
+    async fn close_all(&mut self) {
+        tokio::join!(close(&mut self.open), self.retired.close());
+    }
+}
+
+/// It stays in its place until it is closed, so that a shutdown that comes meanwhile waits for it.
+async fn close(open: &mut Option<Arc<Connection>>) {
+    if let Some(connection) = open {
+        connection.close().await;
+    }
+    *open = None;
 }

@@ -1,7 +1,6 @@
 //! Tool definitions, kept as their server wrote them.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use crate::wire::{Json, ObjectBuilder, Raw};
@@ -91,7 +90,7 @@ fn required_arguments(schema: Raw<'_>) -> Option<Vec<String>> {
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct ToolList {
     tools: Vec<Arc<Tool>>,
-    positions: HashMap<Arc<str>, usize>,
+    positions: foldhash::HashMap<Arc<str>, usize>,
 }
 
 impl ToolList {

@@ -14,7 +14,7 @@ use crate::backoff::Backoff;
 use crate::connection::Connection;
 use crate::hub::Hub;
 use crate::server::Shared;
-use crate::wire::{Era, Json, Raw, Reply, Revision};
+use crate::wire::{Era, Json, Raw, Reply, Revision, meta};
 use crate::{Call, Failure, Listener, OnProgress, Question};
 
 const MAX_URIS: usize = 1024;
@@ -47,11 +47,29 @@ impl Watches {
             part.is_some_and(|part| part.is_empty() || uri.ends_with('/') || part.starts_with('/'))
         };
         let watched = self.0.lock();
-        let covering = watched.iter().filter(|(uri, _)| covers(uri));
+        let tag = subscription(params);
+        let covering = watched.iter().filter(|(uri, one)| covers(uri) && one.takes(tag));
         let sinks: Vec<_> = covering.flat_map(|(_, watched)| watched.sinks.clone()).collect();
         drop(watched);
         sinks.iter().for_each(|sink| sink(params.clone()));
     }
+}
+
+impl Watched {
+    /// A modern server sends an update once under each subscription that covers it.
+    fn takes(&self, tag: Option<Raw<'_>>) -> bool {
+        match (&*self.verdict.borrow(), tag) {
+            (Some(Ok(Reply::Result(accepted))), Some(tag)) => {
+                subscription(accepted).is_none_or(|own| own == tag)
+            }
+            _ => true,
+        }
+    }
+}
+
+/// The `subscriptions/listen` request that a message belongs to.
+fn subscription(params: &Json) -> Option<Raw<'_>> {
+    params.raw().get("_meta")?.get(meta::SUBSCRIPTION_ID)
 }
 
 impl Watch {
@@ -123,10 +141,7 @@ async fn keep_subscribed(shared: Arc<Shared>, uri: String, report: watch::Sender
         if ended.is_some() {
             report.send_replace(ended);
         }
-        if began.elapsed() > Duration::from_secs(10) {
-            backoff = Backoff::default();
-        }
-        sleep(backoff.next_pause()).await;
+        sleep(backoff.pause_after(began)).await;
     }
 }
 
@@ -172,7 +187,7 @@ impl Listener for Acknowledgement {
         let honoured = params.raw().get("notifications");
         let honoured = honoured.and_then(|filter| filter.get("resourceSubscriptions")?.items(1));
         self.0.send_replace(Some(Ok(match honoured.is_some_and(|uris| !uris.is_empty()) {
-            true => Reply::Result(Json::empty_object()),
+            true => Reply::Result(params.clone()),
             false => Reply::error(-32601, "The server does not report changes to this resource."),
         })));
     }

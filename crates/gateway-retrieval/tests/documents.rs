@@ -51,6 +51,28 @@ fn deep_and_wide_schemas_are_cut() {
 }
 
 #[test]
+fn each_part_is_whole_at_its_limit_and_cut_beyond() {
+    let text = |bytes| "x".repeat(bytes);
+    let taking = |all: Vec<Parameter>| {
+        all.into_iter().fold(Document::new("", "", ""), Document::with_parameter)
+    };
+    type OfSize<'a> = &'a dyn Fn(usize) -> Document;
+    let cases: [(usize, OfSize<'_>, Cut); 6] = [
+        (256, &|n| Document::new("", &text(n), ""), Cut::Name),
+        (16 << 10, &|n| Document::new("", "", &text(n)), Cut::Description),
+        (128, &|n| taking(vec![Parameter::new("p", ""); n]), Cut::Parameters),
+        (1024, &|n| taking(vec![Parameter::new("p", &text(n))]), Cut::Parameters),
+        (16, &|n| taking(vec![Parameter::new("", &text(1024)); n]), Cut::Parameters),
+        (64, &|n| taking(vec![Parameter::new("p", "").with_values(vec!["v"; n])]), Cut::Parameters),
+    ];
+    for (limit, document, cut) in cases {
+        assert_eq!(document(limit).cuts(), [], "{limit}");
+        assert_eq!(document(limit + 1).cuts(), [cut], "{limit}");
+        assert_eq!(document(limit * 100), document(limit + 1), "{limit}");
+    }
+}
+
+#[test]
 fn a_megabyte_of_description_is_cut_between_characters() {
     let document =
         Document::new("server", "tool", &format!("aardvark {}zebra", "汉".repeat(350_000)));

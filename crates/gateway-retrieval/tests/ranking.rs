@@ -207,6 +207,29 @@ fn bad_options_say_what_is_wrong() {
 }
 
 #[test]
+fn synonyms_may_reach_each_limit_and_not_pass_it() {
+    let check = |[groups, members, bytes]: [usize; 3]| {
+        let mut options = Options::default();
+        options.synonyms = vec![vec!["x".repeat(bytes); members]; groups];
+        options.validate()
+    };
+    for (most, over, error) in [
+        ([10_000, 2, 1], [10_001, 2, 1], BuildError::TooManySynonymGroups { groups: 10_001 }),
+        ([1, 64, 1], [1, 65, 1], BuildError::SynonymGroupSize { group: 0, members: 65 }),
+        ([1, 2, 128], [1, 2, 129], BuildError::InvalidSynonym { group: 0, member: 0 }),
+    ] {
+        assert_eq!((check(most), check(over)), (Ok(()), Err(error)));
+    }
+}
+
+#[test]
+fn an_endless_catalog_is_refused() {
+    let tool = Document::new("files", "read", "");
+    let built = Index::build(std::iter::repeat(&tool), &Options::default());
+    assert_eq!(built.unwrap_err(), BuildError::TooManyDocuments);
+}
+
+#[test]
 fn empty_and_oversized_queries_are_errors() {
     let index = Index::build(catalog(), &Options::default()).unwrap();
     assert_eq!(index.search(" \n\u{3000}", 8, &|_| true), Err(QueryError::Empty));

@@ -8,6 +8,7 @@ use crate::{Context, OpenError, ServeError, toolkit::Options};
 
 /// How much harm a tool can do. A tool that only reads has no level.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub enum Danger {
     /// It changes the server's own records.
     Medium,

@@ -68,6 +68,8 @@ pub mod kb;
 mod process;
 #[cfg(feature = "repo")]
 pub mod repo;
+#[cfg(any(feature = "repo", feature = "terminal"))]
+mod secrets;
 #[cfg(feature = "terminal")]
 pub mod terminal;
 #[cfg(feature = "ticket")]

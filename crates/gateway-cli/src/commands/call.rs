@@ -1,17 +1,19 @@
 //! `call`.
 
-use std::io::{self, IsTerminal as _, Read as _, Write as _};
+use std::io::{self, IsTerminal as _, Write as _};
+use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Context as _, ensure};
+use anyhow::Context as _;
+use gateway_config::Source;
 use gateway_core::proxy::wire::{ObjectBuilder, Raw, Reply};
 use gateway_core::{Error, Json};
 use gateway_process::{Log, Setup, Signals};
 
-use super::{exit_code, printable};
+use super::{conclude, exit_code, printable};
 use crate::args::CallArgs;
 
-const MAX_STDIN_BYTES: u64 = 64 << 20;
+const MAX_STDIN_BYTES: usize = 64 << 20;
 
 pub(crate) async fn run(setup: &Setup, call: CallArgs, log: &Log) -> anyhow::Result<ExitCode> {
     let arguments = arguments(call.arguments)?;
@@ -41,27 +43,26 @@ pub(crate) async fn run(setup: &Setup, call: CallArgs, log: &Log) -> anyhow::Res
         (Err(error), false) => explained(&error),
     };
     let ending = if text.ends_with('\n') { "" } else { "\n" };
-    if succeeded || call.json {
-        let text = if io::stdout().is_terminal() { printable(&text) } else { text };
-        write!(io::stdout(), "{text}{ending}")?;
-    } else {
-        write!(io::stderr(), "{}{ending}", printable(&text))?;
-    }
-    Ok(exit_code(succeeded))
+    conclude(exit_code(succeeded), || {
+        if succeeded || call.json {
+            let text = if io::stdout().is_terminal() { printable(&text) } else { text };
+            write!(io::stdout(), "{text}{ending}")?;
+        } else {
+            write!(io::stderr(), "{}{ending}", printable(&text))?;
+        }
+        Ok(())
+    })
 }
 
 fn arguments(mut text: String) -> anyhow::Result<Json> {
     if text == "-" {
-        text.clear();
-        let read = io::stdin().take(MAX_STDIN_BYTES + 1).read_to_string(&mut text);
-        let read = read.context("cannot read the arguments from stdin")?;
-        ensure!(read as u64 <= MAX_STDIN_BYTES, "the arguments are longer than 64 MiB");
+        let read = Source::from_stream(Path::new("-"), io::stdin(), MAX_STDIN_BYTES);
+        text = read.context("cannot read the arguments from stdin")?.text().to_owned();
     }
-    let text = text.trim_start_matches('\u{feff}');
     // Checked as typed, so that an error names the right line.
-    serde_json::from_str::<&serde_json::value::RawValue>(text)
+    serde_json::from_str::<&serde_json::value::RawValue>(&text)
         .context(r#"the arguments must be a JSON object, such as '{"path": "src"}'"#)?;
-    Ok(Json::parse(text.to_owned())?)
+    Ok(Json::parse(text)?)
 }
 
 /// The error's own message is for a model, and here the owner reads.

@@ -7,6 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context as _, ensure};
 use clap::builder::NonEmptyStringValueParser;
+use gateway_clients::in_tool_names;
 use gateway_core::policy::Pattern;
 use gateway_core::proxy::wire::{Object, ObjectBuilder, Raw};
 use gateway_core::{Json, takes_agent_id};
@@ -117,11 +118,6 @@ impl ClaudeCode {
         let renaming = renamings.max_by_key(|(from, _)| from.specificity());
         Ok(Some(renaming.map_or_else(|| kind.to_string(), |(_, to)| to.clone())))
     }
-}
-
-/// A server's name as Claude Code spells it within the name of a tool.
-fn in_tool_names(server: &str) -> String {
-    server.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_")
 }
 
 /// What Claude Code says about a call. Of this, the model writes only `tool_input`.

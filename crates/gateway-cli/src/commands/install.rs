@@ -10,7 +10,7 @@ use gateway_config::{ConfigFile, FileKind};
 use gateway_core::policy::syntax::quoted;
 use gateway_process::Setup;
 
-use super::import::{How, client_parser, listed, notes_text, on_clash, print, servers_text};
+use super::planning::{How, client_parser, listed, notes_text, on_clash, print, servers_text};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct InstallArgs {
@@ -63,8 +63,9 @@ pub(crate) fn run(setup: &Setup, args: &InstallArgs) -> anyhow::Result<ExitCode>
     (install.hook, install.on_clash) = (!args.no_hook, on_clash(args.replace));
     for file in setup.files().iter().filter(|file| file.is_named()) {
         if matches!(file.kind(), FileKind::Lock | FileKind::Variants) {
-            let (flag, path) = (format!("--{}", file.kind().word()), file.place());
-            install.arguments.extend([flag, path.display().to_string()]);
+            install
+                .arguments
+                .extend([file.kind().flag().into(), file.place().display().to_string()]);
         }
     }
     let mut plan = how.plan(setup)?;
@@ -106,13 +107,9 @@ pub(crate) fn run(setup: &Setup, args: &InstallArgs) -> anyhow::Result<ExitCode>
 /// Names each file that a bare `doctor` would not find from this folder.
 fn doctor_command(setup: &Setup, files: &GatewayFiles, arguments: &[String]) -> String {
     let mut words = vec!["agent-mcp-gateway".to_owned(), "doctor".to_owned()];
-    for (kind, flag, path) in [
-        (FileKind::Servers, "--config", &files.servers),
-        (FileKind::Rules, "--rules", &files.rules),
-        (FileKind::Settings, "--settings", &files.settings),
-    ] {
-        if ConfigFile::locate(kind, None, &setup.environment).path().is_none_or(|it| it != *path) {
-            words.extend([flag.to_owned(), path.display().to_string()]);
+    for (kind, path) in files.all() {
+        if ConfigFile::locate(kind, None, &setup.environment).path().is_none_or(|it| it != path) {
+            words.extend([kind.flag().to_owned(), path.display().to_string()]);
         }
     }
     words.extend_from_slice(arguments);

@@ -17,6 +17,7 @@ pub(crate) mod init;
 pub(crate) mod install;
 pub(crate) mod login;
 pub(crate) mod pin;
+mod planning;
 pub(crate) mod policy;
 pub(crate) mod schema;
 pub(crate) mod search;
@@ -27,6 +28,7 @@ pub(crate) mod tools;
 pub(crate) mod uninstall;
 pub(crate) mod validate;
 
+use std::io;
 use std::process::ExitCode;
 
 use gateway_core::Tool;
@@ -38,6 +40,15 @@ const DESCRIPTION_WIDTH: usize = 80;
 
 fn exit_code(succeeded: bool) -> ExitCode {
     if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+/// Prints a report, and gives `code`. A reader that stops early, such as `head`, must not turn a
+/// failure into a success.
+fn conclude(code: ExitCode, print: impl FnOnce() -> io::Result<()>) -> anyhow::Result<ExitCode> {
+    match print() {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(code),
+    }
 }
 
 /// A server's text without the control characters with which it could drive a terminal.

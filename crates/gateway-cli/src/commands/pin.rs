@@ -15,7 +15,7 @@ use gateway_process::{Log, Setup};
 use serde_json::json;
 use similar::TextDiff;
 
-use super::{exit_code, first_line, printable};
+use super::{conclude, exit_code, first_line, printable};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct PinArgs {
@@ -66,51 +66,53 @@ pub(crate) async fn run(setup: &Setup, args: PinArgs, log: &Log) -> anyhow::Resu
         write(&path, &pins).with_context(|| format!("Cannot write {}", path.display()))?;
     }
 
-    let mut out = io::stdout().lock();
-    if args.json {
-        let describe = |it: &PinChange| json!({"server": it.server, "tool": it.tool, "change": kind(it), "diff": diff(it)});
-        let changes: Vec<_> = changes.iter().map(describe).collect();
-        let errors: Vec<_> = errors
-            .iter()
-            .map(|it| json!({"code": it.code().name(), "message": it.message()}))
-            .collect();
-        let path = path.to_string_lossy();
-        writeln!(
-            out,
-            "{}",
-            json!({"file": path, "written": writes, "changes": changes, "errors": errors})
-        )?;
-    } else {
-        for change in &changes {
-            let name = format!("{} {}", change.server, change.tool);
+    conclude(exit_code(errors.is_empty() && (!args.diff || changes.is_empty())), || {
+        let mut out = io::stdout().lock();
+        if args.json {
+            let describe = |it: &PinChange| json!({"server": it.server, "tool": it.tool, "change": kind(it), "diff": diff(it)});
+            let changes: Vec<_> = changes.iter().map(describe).collect();
+            let errors: Vec<_> = errors
+                .iter()
+                .map(|it| json!({"code": it.code().name(), "message": it.message()}))
+                .collect();
+            let path = path.to_string_lossy();
             writeln!(
                 out,
-                "{:8} {}",
-                kind(change),
-                first_line(&name.escape_debug().to_string(), 200)
+                "{}",
+                json!({"file": path, "written": writes, "changes": changes, "errors": errors})
             )?;
-            // What is accepted is shown too: it may have changed again since it was reviewed.
-            if change.current.is_some() && (args.diff || existed) {
-                writeln!(out, "{}", diff(change))?;
+        } else {
+            for change in &changes {
+                let name = format!("{} {}", change.server, change.tool);
+                writeln!(
+                    out,
+                    "{:8} {}",
+                    kind(change),
+                    first_line(&name.escape_debug().to_string(), 200)
+                )?;
+                // What is accepted is shown too: it may have changed again since it was reviewed.
+                if change.current.is_some() && (args.diff || existed) {
+                    writeln!(out, "{}", diff(change))?;
+                }
             }
+            errors.iter().try_for_each(|error| {
+                writeln!(io::stderr(), "{}", printable(&error.to_string()))
+            })?;
+            let (count, path) = (changes.len(), path.display());
+            match (writes, existed) {
+                (true, true) => writeln!(out, "Accepted {count} in {path}."),
+                (true, false) => {
+                    writeln!(out, "Pinned {count} in {path}. Every other tool is now off.")
+                }
+                (false, false) => writeln!(out, "There is no lock file yet. `pin` writes {path}."),
+                (false, true) if count == 0 => writeln!(out, "No tool differs from {path}."),
+                (false, true) => {
+                    writeln!(out, "Found {count} not as in {path}. `pin [SERVER [TOOL]]` accepts.")
+                }
+            }?;
         }
-        errors
-            .iter()
-            .try_for_each(|error| writeln!(io::stderr(), "{}", printable(&error.to_string())))?;
-        let (count, path) = (changes.len(), path.display());
-        match (writes, existed) {
-            (true, true) => writeln!(out, "Accepted {count} in {path}."),
-            (true, false) => {
-                writeln!(out, "Pinned {count} in {path}. Every other tool is now off.")
-            }
-            (false, false) => writeln!(out, "There is no lock file yet. `pin` writes {path}."),
-            (false, true) if count == 0 => writeln!(out, "No tool differs from {path}."),
-            (false, true) => {
-                writeln!(out, "Found {count} not as in {path}. `pin [SERVER [TOOL]]` accepts.")
-            }
-        }?;
-    }
-    Ok(exit_code(errors.is_empty() && (!args.diff || changes.is_empty())))
+        Ok(())
+    })
 }
 
 /// What differs, and the names of all the tools that were listed. A server that is down or turned
@@ -169,5 +171,8 @@ fn write(path: &Path, pins: &Pins) -> anyhow::Result<()> {
     let folder = tempfile::tempdir_in(path.parent().unwrap_or(Path::new(".")))?;
     let draft = folder.path().join("draft");
     fs::write(&draft, text)?;
+    if let Ok(old) = path.metadata() {
+        fs::set_permissions(&draft, old.permissions())?;
+    }
     Ok(fs::rename(draft, path)?)
 }

@@ -8,7 +8,7 @@ use gateway_core::{Found, Query};
 use gateway_process::{Log, Model, Setup};
 use serde_json::json;
 
-use super::{exit_code, first_line, printable, tool_lines};
+use super::{conclude, exit_code, first_line, printable, tool_lines};
 use crate::args::SearchArgs;
 
 pub(crate) async fn run(setup: &Setup, args: SearchArgs, log: &Log) -> anyhow::Result<ExitCode> {
@@ -25,14 +25,16 @@ pub(crate) async fn run(setup: &Setup, args: SearchArgs, log: &Log) -> anyhow::R
     let found = gateway.search(&setup.caller(), &query).await;
     gateway.shutdown().await;
 
-    let mut out = io::stdout().lock();
-    match (&found, args.json) {
-        (Ok(found), true) => writeln!(out, "{}", as_json(found))?,
-        (Ok(found), false) => show(found, &mut anstream::stdout())?,
-        (Err(error), true) => writeln!(out, "{}", error.to_json())?,
-        (Err(error), false) => writeln!(io::stderr(), "{}", printable(&error.to_string()))?,
-    }
-    Ok(exit_code(found.is_ok_and(|found| !found.tools.is_empty())))
+    conclude(exit_code(found.as_ref().is_ok_and(|found| !found.tools.is_empty())), || {
+        let mut out = io::stdout().lock();
+        match (&found, args.json) {
+            (Ok(found), true) => writeln!(out, "{}", as_json(found))?,
+            (Ok(found), false) => show(found, &mut anstream::stdout())?,
+            (Err(error), true) => writeln!(out, "{}", error.to_json())?,
+            (Err(error), false) => writeln!(io::stderr(), "{}", printable(&error.to_string()))?,
+        }
+        Ok(())
+    })
 }
 
 fn as_json(found: &Found) -> serde_json::Value {

@@ -7,7 +7,7 @@ use gateway_core::{ContextCost, State};
 use gateway_process::{Log, Setup};
 use serde_json::json;
 
-use super::{exit_code, first_line, printable};
+use super::{conclude, exit_code, first_line, printable};
 
 const LEGEND: &str = "
 Estimated tokens: the bytes of compact JSON / 4.
@@ -35,16 +35,18 @@ pub(crate) async fn run(setup: &Setup, json: bool, log: &Log) -> anyhow::Result<
     });
     let uncounted: Vec<_> = uncounted.collect();
 
-    let mut out = io::stdout().lock();
-    if json {
-        writeln!(out, "{}", json!({"agents": costs, "uncounted": uncounted}))?;
-    } else {
-        table(&costs, &mut out)?;
-        for server in &uncounted {
-            writeln!(io::stderr(), "Not counted: {}", printable(server))?;
+    conclude(exit_code(uncounted.is_empty()), || {
+        let mut out = io::stdout().lock();
+        if json {
+            writeln!(out, "{}", json!({"agents": costs, "uncounted": uncounted}))?;
+        } else {
+            table(&costs, &mut out)?;
+            for server in &uncounted {
+                writeln!(io::stderr(), "Not counted: {}", printable(server))?;
+            }
         }
-    }
-    Ok(exit_code(uncounted.is_empty()))
+        Ok(())
+    })
 }
 
 fn table(costs: &[ContextCost], out: &mut impl Write) -> io::Result<()> {

@@ -9,7 +9,7 @@ use gateway_core::proxy::wire::ObjectBuilder;
 use gateway_core::{Error, Gateway, Json, Tool};
 use gateway_process::{Log, Setup};
 
-use super::{exit_code, printable, tool_lines};
+use super::{conclude, exit_code, printable, tool_lines};
 
 /// Each allowed tool with its server's name, and what went wrong.
 type Found = (Vec<(String, Arc<Tool>)>, Vec<Error>);
@@ -24,32 +24,37 @@ pub(crate) async fn run(
     let (tools, errors) = find(setup, &gateway, server).await;
     gateway.shutdown().await;
 
-    let mut out = io::stdout().lock();
-    if json {
-        let tools = tools.iter().map(|(server, tool)| {
-            ObjectBuilder::default()
-                .string("server", server)
-                .extend(tool.definition().raw())
-                .build()
-        });
-        let (tools, failures): (Vec<_>, Vec<_>) =
-            (tools.collect(), errors.iter().map(Error::to_json).collect());
-        let failures = failures.iter().filter_map(|failure| failure.raw().get("error"));
-        let mut report = ObjectBuilder::default();
-        report.raw("tools", Json::array(tools.iter().map(Json::raw)).raw());
-        writeln!(out, "{}", report.raw("errors", Json::array(failures).raw()).build())?;
-    } else {
-        for line in tool_lines(tools.iter().map(|(server, tool)| (server.as_str(), &**tool))) {
-            writeln!(anstream::stdout(), "{line}")?;
+    conclude(exit_code(errors.is_empty()), || {
+        let mut out = io::stdout().lock();
+        if json {
+            let tools = tools.iter().map(|(server, tool)| {
+                ObjectBuilder::default()
+                    .string("server", server)
+                    .extend(tool.definition().raw())
+                    .build()
+            });
+            let (tools, failures): (Vec<_>, Vec<_>) =
+                (tools.collect(), errors.iter().map(Error::to_json).collect());
+            let failures = failures.iter().filter_map(|failure| failure.raw().get("error"));
+            let mut report = ObjectBuilder::default();
+            report.raw("tools", Json::array(tools.iter().map(Json::raw)).raw());
+            writeln!(out, "{}", report.raw("errors", Json::array(failures).raw()).build())?;
+        } else {
+            for line in tool_lines(tools.iter().map(|(server, tool)| (server.as_str(), &**tool))) {
+                writeln!(anstream::stdout(), "{line}")?;
+            }
+            for error in &errors {
+                writeln!(io::stderr(), "{}", printable(&error.to_string()))?;
+            }
+            if tools.is_empty() && errors.is_empty() {
+                writeln!(
+                    io::stderr(),
+                    "This agent may use no tools. Choose another with --agent."
+                )?;
+            }
         }
-        for error in &errors {
-            writeln!(io::stderr(), "{}", printable(&error.to_string()))?;
-        }
-        if tools.is_empty() && errors.is_empty() {
-            writeln!(io::stderr(), "This agent may use no tools. Choose another with --agent.")?;
-        }
-    }
-    Ok(exit_code(errors.is_empty()))
+        Ok(())
+    })
 }
 
 async fn find(setup: &Setup, gateway: &Gateway, server: Option<String>) -> Found {

@@ -5,8 +5,8 @@ use std::process::ExitCode;
 
 use gateway_process::Setup;
 
-use super::import::{listed, notes_text, print};
 use super::install::Target;
+use super::planning::{listed, notes_text, print};
 
 pub(crate) fn run(setup: &Setup, target: &Target) -> anyhow::Result<ExitCode> {
     let Target { client, how, .. } = *target;

@@ -8,7 +8,7 @@ use gateway_core::{Configuration, Diagnostic, FileKind};
 use gateway_process::Setup;
 use serde_json::json;
 
-use super::exit_code;
+use super::{conclude, exit_code};
 use crate::style;
 
 pub(super) const FILE_KINDS: [FileKind; 5] =
@@ -23,32 +23,36 @@ pub(crate) fn run(setup: &Setup, json: bool) -> anyhow::Result<ExitCode> {
     let paths =
         FILE_KINDS.map(|kind| configuration.path(kind).map(|path| path.display().to_string()));
 
-    let mut out = io::stdout().lock();
-    if json {
-        let files = json!({"servers": paths[0], "rules": paths[1], "settings": paths[2], "lock": paths[3], "variants": paths[4]});
-        writeln!(
-            out,
-            "{}",
-            json!({"valid": errors == 0, "files": files, "diagnostics": findings})
-        )?;
-    } else {
-        for finding in &findings {
-            writeln!(anstream::stderr(), "{}\n", style::diagnostic(finding))?;
-        }
-        for path in paths.iter().flatten() {
-            writeln!(out, "checked {path}")?;
-        }
-        let verdict = if errors == 0 {
-            let (servers, agents) =
-                (configuration.servers().servers().len(), configuration.policy().agents().count());
-            format!("valid: {}, {}", counted(servers, "server"), counted(agents, "agent"))
+    conclude(exit_code(errors == 0), || {
+        let mut out = io::stdout().lock();
+        if json {
+            let files = json!({"servers": paths[0], "rules": paths[1], "settings": paths[2], "lock": paths[3], "variants": paths[4]});
+            writeln!(
+                out,
+                "{}",
+                json!({"valid": errors == 0, "files": files, "diagnostics": findings})
+            )?;
         } else {
-            format!("not valid: {}", counted(errors, "error"))
-        };
-        let verdict = style::verdict(errors == 0, verdict);
-        writeln!(anstream::stdout(), "{verdict}, {}", counted(warnings, "warning"))?;
-    }
-    Ok(exit_code(errors == 0))
+            for finding in &findings {
+                writeln!(anstream::stderr(), "{}\n", style::diagnostic(finding))?;
+            }
+            for path in paths.iter().flatten() {
+                writeln!(out, "checked {path}")?;
+            }
+            let verdict = if errors == 0 {
+                let (servers, agents) = (
+                    configuration.servers().servers().len(),
+                    configuration.policy().agents().count(),
+                );
+                format!("valid: {}, {}", counted(servers, "server"), counted(agents, "agent"))
+            } else {
+                format!("not valid: {}", counted(errors, "error"))
+            };
+            let verdict = style::verdict(errors == 0, verdict);
+            writeln!(anstream::stdout(), "{verdict}, {}", counted(warnings, "warning"))?;
+        }
+        Ok(())
+    })
 }
 
 /// The errors, then the warnings.

@@ -193,3 +193,52 @@ fn an_interrupted_call_is_on_record() {
     assert_eq!(command.wait().code(), Some(1));
     assert_eq!(site.audit()[0]["metadata"]["error_code"], "CANCELLED");
 }
+
+#[test]
+fn a_closed_pipe_does_not_turn_a_failure_into_a_success() {
+    let (site, _fixture) = Site::with("{}");
+    site.entry("down", json!({"command": "no-such-program"}));
+    for line in [
+        "validate --agent nobody",
+        "tools --json",
+        "tokens",
+        "pin --diff fx",
+        "call down echo --json",
+        "search qqqq --json",
+        "doctor",
+        "policy explain default fx --agent nobody --json",
+    ] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let mut command = site.gateway(&Vec::from_iter(line.split(' '))).0;
+        command.stdout(writer.try_clone().unwrap()).stderr(writer);
+        assert!(matches!(command.status().unwrap().code(), Some(1 | 2)), "{line}");
+    }
+}
+
+#[test]
+fn stdin_is_decoded_as_a_file_is() {
+    let (site, fixture) = Site::with("{}");
+    let piped = |args: &[&str], text: &str| {
+        let utf_16 = format!("\u{feff}{text}");
+        site.save("input", Vec::from_iter(utf_16.encode_utf16().flat_map(u16::to_le_bytes)));
+        site.gateway(args).run_from(std::fs::File::open(site.path("input")).unwrap()).exits(0)
+    };
+    assert!(piped(&["call", "fx", "echo", "-"], r#"{"text": "café"}"#).stdout.contains("café"));
+    assert_eq!(fixture.calls().len(), 1);
+    let rules = ".mcp-gateway-rules.json";
+    assert!(piped(&["policy", "diff", rules, "-"], &site.read(rules)).stdout.contains("alike"));
+}
+
+#[test]
+fn accepting_a_change_keeps_the_lock_files_permissions() {
+    use std::os::unix::fs::PermissionsExt as _;
+
+    let (site, fixture) = Site::with(json!({"tools": ["a"]}));
+    site.run(&["pin"]).exits(0);
+    let lock = site.path(".mcp-gateway-lock.json");
+    std::fs::set_permissions(&lock, std::fs::Permissions::from_mode(0o640)).unwrap();
+    fixture.rewrite(json!({"tools": ["a", "b"]}));
+    assert!(site.run(&["pin"]).exits(0).stdout.contains("Accepted 1"));
+    assert_eq!(lock.metadata().unwrap().permissions().mode() & 0o777, 0o640);
+}

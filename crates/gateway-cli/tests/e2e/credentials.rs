@@ -170,3 +170,17 @@ fn a_command_may_leave_an_agent_behind_and_its_own_token_is_a_secret() {
     assert_eq!(site.read("seen"), "t0ken-value\n");
     site.save("go", "");
 }
+
+#[test]
+fn a_server_can_have_64_credentials() {
+    let (site, _) = Site::with("{}");
+    site.save("key", "a-value-0123456789");
+    let with_credentials = |count: usize| {
+        let all = (0..count).map(|n| (format!("KEY_{n}"), json!({"file": "key"})));
+        site.settings(json!({"credentials": {"fx": serde_json::Map::from_iter(all)}}));
+    };
+    with_credentials(640);
+    assert_contains(site.run(&["validate"]).exits(1).stderr, &["at most 64 credentials"]);
+    with_credentials(64);
+    assert_eq!(site.connect().echo(json!({"env": true})).process()["env"]["KEY_63"], "[REDACTED]");
+}

@@ -17,7 +17,7 @@ fn the_surface_lists_the_gateways_tools_and_teaches_their_use() {
 }
 
 #[track_caller]
-fn assert_portable(schema: &Value) {
+pub(crate) fn assert_portable(schema: &Value) {
     for keyword in ["anyOf", "oneOf", "allOf", "not", "$ref"] {
         assert!(schema.get(keyword).is_none(), "{schema}");
     }

@@ -365,3 +365,24 @@ fn an_interrupt_ends_the_servers() {
     assert_eq!(doctor.wait_without_reading().code(), Some(130));
     fixture.wait_until_running(0);
 }
+
+#[test]
+fn outside_a_project_a_server_without_a_root_is_skipped_and_not_failed() {
+    let site = Site::new();
+    site.entry("repo", json!({"builtin": "repo"}));
+    let at_home = || doctor(&site).env("HOME", site.path(""));
+    assert_finds(&report(at_home(), 0), "repo", "no_project", &["`root`"]);
+    site.entry("repo", json!({"builtin": "repo", "options": {"rot": "."}}));
+    assert_finds(&report(at_home(), 1), "repo", "entry_unusable", &["rot"]);
+}
+
+#[test]
+fn an_unset_variable_has_its_code_however_the_entry_names_it() {
+    let site = Site::new();
+    site.entry("docs", json!({"url": "http://127.0.0.1:1/mcp", "bearer_token_env_var": SECRET}));
+    site.add_with("file", "{}", json!({"envFile": "x is not set; y"}));
+    let report = report(doctor(&site), 1);
+    assert_finds(&report, "docs", "variable_unset", &["bearer_token_env_var"]);
+    assert_finds(&report, "file", "entry_unusable", &["x is not set; y", "correct `envFile`"]);
+    assert_lacks(report.to_string(), SECRET);
+}

@@ -23,6 +23,7 @@ mod credentials;
 mod discovery;
 mod doctor;
 mod fidelity;
+mod field_faults;
 mod files;
 mod first_run;
 mod flows;

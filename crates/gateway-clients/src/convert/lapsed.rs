@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use gateway_config::Environment;
 use gateway_policy::syntax::quoted;
 
-use super::outside::{after, in_tool_names};
+use super::outside::after;
 use crate::document::Document;
 use crate::import::is_same_file;
+use crate::in_tool_names;
 use crate::json::Json;
 
 /// The most projects whose settings are read, beside the working directory.

@@ -9,7 +9,7 @@ use super::lapsed::{self, PROJECT_SETTINGS, Projects};
 use crate::document::Document;
 use crate::json::Json;
 use crate::place::{folder_in, project_key};
-use crate::{Client, Error, Place, Scope};
+use crate::{Client, Error, Place, Scope, in_tool_names};
 
 #[derive(Default)]
 pub(super) struct Limits {
@@ -233,11 +233,6 @@ impl Outside {
             );
         }
     }
-}
-
-/// A server's name as clients spell it within the name of a tool.
-pub(crate) fn in_tool_names(server: &str) -> String {
-    server.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_")
 }
 
 /// The patterns for what may follow `prefix` in a name that matches `pattern`.

@@ -1,5 +1,7 @@
 //! Edits of JSON with comments. Each gives `None` if the text has another shape than its keys say.
 
+use std::collections::HashMap;
+
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode};
 
@@ -7,8 +9,9 @@ use crate::json::Json;
 
 pub(super) fn set(text: &str, keys: &[&str], members: &[(&str, &Json)]) -> Option<String> {
     edit(text, keys, |object| {
+        let present = by_name(object);
         for (name, value) in members {
-            match named(object, name).pop() {
+            match present.get(*name).and_then(|all| all.last()) {
                 Some(member) => member.set_value(input(value)),
                 None => drop(object.append(name, input(value))),
             }
@@ -24,8 +27,9 @@ pub(super) fn cut(
     cuts: &mut Vec<(String, String)>,
 ) -> Option<String> {
     edit(&with_comments_apart(text, keys, names)?, keys, |object| {
+        let mut present = by_name(object);
         for name in names {
-            let members = named(object, name);
+            let members = present.remove(*name)?;
             cuts.push(((*name).to_owned(), members.last()?.value()?.to_string()));
             members.into_iter().for_each(CstObjectProp::remove);
         }
@@ -38,10 +42,14 @@ fn with_comments_apart(text: &str, keys: &[&str], names: &[&str]) -> Option<Stri
     let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
     let mut breaks = Vec::new();
     let mut text = edit(text, keys, |object| {
-        for member in names.iter().flat_map(|name| named(object, name)) {
+        let (present, ends) = (by_name(object), ends_of_children(object));
+        for member in names.iter().filter_map(|name| present.get(*name)).flatten() {
             let last = member.trailing_comma().map_or_else(|| member.clone().into(), CstNode::from);
             if last.trailing_comments_same_line().next().is_some() {
-                breaks.push((end_of(&last), member.indent_text().unwrap_or_default()));
+                breaks.push((
+                    *ends.get(last.child_index())?,
+                    member.indent_text().unwrap_or_default(),
+                ));
             }
         }
         Some(())
@@ -54,11 +62,17 @@ fn with_comments_apart(text: &str, keys: &[&str], names: &[&str]) -> Option<Stri
     Some(text)
 }
 
-/// The offset in the text just after `node`.
-fn end_of(node: &CstNode) -> usize {
+/// The offset in the text just after each child of `object`.
+fn ends_of_children(object: &CstObject) -> Vec<usize> {
+    let node = CstNode::from(object.clone());
     let line = node.ancestors().map(CstNode::from).chain([node.clone()]);
     let before = line.flat_map(|it| it.previous_siblings().collect::<Vec<_>>());
-    before.chain([node.clone()]).map(|it| it.to_string().len()).sum()
+    let mut end: usize = before.map(|it| it.to_string().len()).sum();
+    let advance = |child: CstNode| {
+        end += child.to_string().len();
+        end
+    };
+    node.children().into_iter().map(advance).collect()
 }
 
 pub(super) fn put_back(text: &str, keys: &[&str], cuts: &[(&str, &str)]) -> Option<String> {
@@ -107,7 +121,9 @@ fn edit_list(text: &str, keys: &[&str], change: impl FnOnce(&CstArray)) -> Optio
 
 /// The value under `key`, which becomes `empty` if it is missing, null or `[]`.
 fn child(object: &CstObject, key: &str, empty: CstInputValue) -> Option<CstNode> {
-    let Some(member) = named(object, key).pop() else { return object.append(key, empty).value() };
+    let Some(member) = by_name(object).remove(key).and_then(|mut all| all.pop()) else {
+        return object.append(key, empty).value();
+    };
     if matches!(member.value()?.to_string().as_str(), "null" | "[]") {
         member.set_value(empty);
     }
@@ -115,9 +131,13 @@ fn child(object: &CstObject, key: &str, empty: CstInputValue) -> Option<CstNode>
 }
 
 /// A key may be repeated, and then the last counts.
-fn named(object: &CstObject, name: &str) -> Vec<CstObjectProp> {
-    let mut members = object.properties();
-    members.retain(|member| member.decoded_name().as_deref() == Some(name));
+fn by_name(object: &CstObject) -> HashMap<String, Vec<CstObjectProp>> {
+    let mut members = HashMap::<_, Vec<_>>::new();
+    for member in object.properties() {
+        if let Some(name) = member.decoded_name() {
+            members.entry(name).or_default().push(member);
+        }
+    }
     members
 }
 

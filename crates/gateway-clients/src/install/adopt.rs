@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use gateway_config::{Environment, FileKind};
+use gateway_config::Environment;
 use gateway_policy::syntax::quoted;
 
 use crate::convert::flattened;
@@ -45,7 +45,7 @@ impl Plan {
     ) -> Result<String, Error> {
         let mut found = Vec::new();
         for place in places {
-            let root = self.read(&place.path)?.map_or(Ok(Json::Null), |it| it.value())?;
+            let root = self.value(&place.path)?;
             let entries = root.at(&place.keys).members();
             let gateways = entries.filter(|(_, it)| probe::is_gateway(it, &self.environment));
             found.extend(gateways.map(|(name, _)| (place, name.to_owned())));
@@ -84,15 +84,12 @@ impl Plan {
             let help = "write the flags in `args` and the variables in `env`, and install again";
             return Err(Error::in_file(host, message, help));
         }
-        let (files, entry) = (&self.files, flattened(old));
+        let entry = flattened(old);
         let expand = |path: &str| self.environment.expand_path(path.as_ref());
         let folder = flag(old, "--directory").or(entry.at(&["cwd"]).as_str().map(Into::into));
         let folder = folder.as_deref().map(expand);
-        for (kind, name, variable, ours) in [
-            (FileKind::Servers, "--config", "GATEWAY_MCP_CONFIG", &files.servers),
-            (FileKind::Rules, "--rules", "GATEWAY_RULES", &files.rules),
-            (FileKind::Settings, "--settings", "GATEWAY_SETTINGS", &files.settings),
-        ] {
+        for (kind, ours) in self.files.all() {
+            let (name, variable) = (kind.flag(), kind.variable());
             let named = flag(old, name).or(entry.at(&["env", variable]).as_str().map(Into::into));
             let path = match (named.as_deref().filter(|it| !it.is_empty()), &folder) {
                 (Some(named), Some(folder)) if !named.starts_with('~') => folder.join(named),

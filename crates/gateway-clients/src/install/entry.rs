@@ -33,9 +33,8 @@ impl Plan {
         let (client, mut entry) =
             (install.client, if old.is_null() { Json::EMPTY } else { flattened(old) });
         let mut words = vec![install.program.display().to_string()];
-        let files = [&self.files.servers, &self.files.rules, &self.files.settings];
-        for (flag, file) in OWN_FLAGS.into_iter().zip(files) {
-            words.extend([flag.to_owned(), file.display().to_string()]);
+        for (kind, file) in self.files.all() {
+            words.extend([kind.flag().to_owned(), file.display().to_string()]);
         }
         if report.is_bound {
             words.extend(["--agent".to_owned(), report.agent.clone()]);
@@ -56,7 +55,7 @@ impl Plan {
         let refused =
             if report.is_bound { self.refused(&report.agent, &names)? } else { Vec::new() };
         let is_reached = |name: &str| refused.iter().all(|it| it != name);
-        let settings = self.read(&self.files.settings)?.map_or(Ok(Json::Null), |it| it.value())?;
+        let settings = self.value(&self.files.settings)?;
         let (mut servers, mut needs, mut of_others) =
             (Vec::new(), Needs::default(), Needs::default());
         for (name, server) in all.members() {

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use gateway_config::Environment;
 
 use super::Install;
-use crate::convert::outside::{claude_folder, in_tool_names};
+use crate::convert::outside::claude_folder;
 use crate::document::Document;
 use crate::json::Json;
-use crate::{Error, Scope};
+use crate::{Error, Scope, in_tool_names};
 
 const KEYS: [&str; 2] = ["hooks", "PreToolUse"];
 

@@ -194,7 +194,7 @@ impl Plan {
 
     /// The entry called `name`, if it is a gateway's. Else null.
     fn gateway_in(&self, place: &Place, name: &str) -> Result<Json, Error> {
-        let root = self.read(&place.path)?.map_or(Ok(Json::Null), |it| it.value())?;
+        let root = self.value(&place.path)?;
         let entry = root.at(&place.keys).get(name);
         Ok(entry.filter(|it| probe::is_gateway(it, &self.environment)).cloned().unwrap_or_default())
     }
@@ -371,7 +371,7 @@ impl Plan {
             Edit::Hooked { command } => Some(command.clone()),
             _ => None,
         });
-        let settings = self.read(&path)?.map_or(Ok(Json::Null), |it| it.value())?;
+        let settings = self.value(&path)?;
         let is_users =
             |it: &str| it.contains(" hook claude-code") && Some(it) != earlier.as_deref();
         if hook::exists(&settings, &done.name, is_users) {

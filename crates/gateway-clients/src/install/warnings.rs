@@ -1,15 +1,23 @@
 //! What an installation leaves to the user.
 
+use std::collections::HashSet;
+
 use gateway_policy::syntax::quoted;
 
 use super::{Install, Installed};
 use crate::import::{is_off, safe_name};
+use crate::json::Json;
 use crate::{Client, Error, Imported, Outcome, Place, Plan, Scope};
 
 impl Plan {
     /// A client's switch or filter holds only if its agent lacks the same server's other entries.
-    fn shared_variants(&self, moved: &[&Imported], agent: &str) -> Result<Vec<String>, Error> {
-        let (servers, mut notes) = (self.servers()?.1, Vec::new());
+    fn shared_variants(
+        &self,
+        moved: &[&Imported],
+        servers: &Json,
+        (agent, refused): (&str, &HashSet<String>),
+    ) -> Vec<String> {
+        let mut notes = Vec::new();
         for server in moved {
             let (stem, own) = (safe_name(&server.original_name), servers.at(&[&server.name]));
             let is_kin = |name: &str| {
@@ -21,7 +29,7 @@ impl Plan {
                     && self
                         .differences(entry, own)
                         .is_some_and(|it| !it.values && it.reach.is_some())
-                    && self.refused(agent, &[name])?.is_empty()
+                    && !refused.contains(name)
                 {
                     notes.push(format!(
                         "The agent {} may use both {} and {}, one server with different switches or filters, so each of its clients has the wider one. To keep them apart, install each client with an --agent of its own.",
@@ -32,7 +40,7 @@ impl Plan {
                 }
             }
         }
-        Ok(notes)
+        notes
     }
 
     pub(super) fn add_warnings(
@@ -47,13 +55,15 @@ impl Plan {
             .flat_map(|(_, servers)| servers)
             .filter(|it| it.is_behind_gateway());
         let moved: Vec<_> = moved.collect();
-        report.notes.extend(self.shared_variants(&moved, &report.agent)?);
+        let names = Vec::from_iter(servers.members().map(|(name, _)| name));
+        let refused = HashSet::from_iter(self.refused(&report.agent, &names)?);
+        report.notes.extend(self.shared_variants(&moved, &servers, (&report.agent, &refused)));
         report.notes.extend(how_to_replace(&moved, report));
         let moved: Vec<_> = moved.iter().map(|server| server.name.as_str()).collect();
         let on = servers.members().filter(|(_, entry)| entry.is_object() && !is_off(entry));
         let (mut others, mut rootless) = (Vec::new(), Vec::new());
         for (name, entry) in on {
-            if self.refused(&report.agent, &[name])?.is_empty() {
+            if !refused.contains(name) {
                 others.extend((!moved.contains(&name)).then(|| quoted(name)));
                 let has_root =
                     matches!(entry.at(&["builtin"]).as_str(), Some("repo" | "kb" | "terminal"));

@@ -177,3 +177,22 @@ fn a_list_has_at_most_1024_servers() {
     let error = home.plan().import(&place, OnClash::KeepBoth).unwrap_err();
     assert!(error.to_string().contains("more than 1024 servers"), "{error}");
 }
+
+#[test]
+fn a_variable_is_required_only_where_the_gateway_would_fail_without_it() {
+    let args = ["${A}", "${B:-${C}}", "${D"];
+    let file = one(Client::ClaudeCode, json!({"command": "db", "args": args}));
+    assert_eq!(Home::new().import(Client::ClaudeCode, file)[0].variables, ["A"]);
+}
+
+#[test]
+fn a_list_of_1024_servers_is_moved_with_its_comments_and_credentials() {
+    let home = Home::new();
+    let entry = r#"{"command": "db", "env": {"KEY": "${file:/key}"}}"#;
+    let lines = (0..1024).map(|number| format!("\"s{number}\": {entry}, // note\n"));
+    let text = format!("{{\"mcpServers\": {{\n{}}}}}", String::from_iter(lines));
+    let file = home.save(home.file_of(Client::Windsurf), text);
+    assert_eq!(home.install(Client::Windsurf).places[0].1.len(), 1024);
+    assert_eq!(home.read(file).matches("// note").count(), 1024);
+    assert_eq!(home.read(&home.plan().files().settings).matches("/key").count(), 1024);
+}

@@ -7,7 +7,7 @@ use gateway_policy::syntax::{Node, Reader, quoted};
 
 use super::fields::{Fields, Problem, scalar, string, switch};
 use super::launch::Target;
-use super::{Launch, ServerEntry, ToolFilter, lint};
+use super::{Launch, ServerEntry, ToolFilter, Unusable, lint};
 use crate::Secret;
 use crate::secrets::Secrets;
 use crate::variables::{VariableError, Variables};
@@ -75,14 +75,14 @@ impl EntryReader<'_, '_> {
     }
 
     fn report(&mut self, problem: Problem) -> Launch {
-        let Problem { offset, message, help, is_malformed } = problem;
+        let Problem { offset, message, help, is_malformed, unset_variable } = problem;
         let name = quoted(self.fields.entry.key());
         if is_malformed {
             self.reader.error(offset, format!("server {name}: {message}"), &help);
         } else {
             self.reader.warn(offset, format!("server {name} is off: {message}"), &help);
         }
-        Launch::Unusable { reason: format!("{message}; {help}") }
+        Launch::Unusable(Unusable { cause: message, fix: help, unset_variable })
     }
 
     /// Models read descriptions, so one that would expand to a secret stays as written.
@@ -124,5 +124,9 @@ impl EntryReader<'_, '_> {
 }
 
 pub(super) fn unexpanded(node: &Node, error: &VariableError) -> Problem {
-    Problem::unusable(node, error.to_string(), error.help())
+    let unset_variable = match error {
+        VariableError::Unset(name) => Some(name.clone()),
+        _ => None,
+    };
+    Problem { unset_variable, ..Problem::unusable(node, error.to_string(), error.help()) }
 }

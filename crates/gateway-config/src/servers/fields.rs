@@ -9,6 +9,7 @@ pub(crate) struct Problem {
     pub(crate) help: String,
     /// No client would take the entry, so the whole file is refused. Otherwise only this server is.
     pub(crate) is_malformed: bool,
+    pub(super) unset_variable: Option<String>,
 }
 
 impl Problem {
@@ -18,6 +19,7 @@ impl Problem {
             message: message.into(),
             help: help.into(),
             is_malformed: false,
+            unset_variable: None,
         }
     }
 

@@ -20,7 +20,7 @@ pub(crate) use fields::Problem;
 pub use filter::ToolFilter;
 use gateway_policy::syntax::{Node, Reader, did_you_mean, quoted};
 use gateway_policy::{Diagnostic, Diagnostics};
-pub use model::{Launch, ServerEntry};
+pub use model::{Launch, ServerEntry, Unusable};
 pub use oauth::OAuth;
 
 use crate::secrets::Secrets;
@@ -50,7 +50,7 @@ impl ServerFile {
     pub fn parse(source: &Source, environment: &Environment) -> Result<Self, Diagnostics> {
         let mut reader = source.reader();
         let root = reader.parse()?;
-        let switches = Switches::read(&root);
+        let switches = Switches::read(&mut reader, &root);
         let mut variables = Variables::new(source, environment);
         let (mut servers, mut secrets) = (Vec::new(), Secrets::default());
         for node in entries(&mut reader, &root) {
@@ -140,8 +140,13 @@ struct Switches<'n> {
 }
 
 impl<'n> Switches<'n> {
-    fn read(root: &'n Node) -> Self {
-        let names = |list: Option<&'n Node>| Some(list?.as_list()?.iter().filter_map(Node::as_str));
+    /// A list that cannot be read is an error: ignoring it would turn its servers on.
+    fn read(reader: &mut Reader<'_>, root: &'n Node) -> Self {
+        let mut names = |list: Option<&'n Node>| {
+            let list = list?;
+            let items = if fields::is_empty_collection(list) { &[] } else { reader.list(list) };
+            Some(items.iter().filter_map(|name| reader.string(name)).collect::<HashSet<_>>())
+        };
         let gemini = |key| root.get("mcp")?.get(key);
         let excluded = [
             root.get("disabledMcpServers"),
@@ -149,8 +154,8 @@ impl<'n> Switches<'n> {
             gemini("excluded"),
         ];
         Self {
-            excluded: excluded.into_iter().filter_map(names).flatten().collect(),
-            allowed: names(gemini("allowed")).map(Iterator::collect),
+            excluded: excluded.into_iter().filter_map(&mut names).flatten().collect(),
+            allowed: names(gemini("allowed")),
         }
     }
 

@@ -70,10 +70,45 @@ pub enum Launch {
     /// The entry would start this very gateway.
     Itself,
     /// The entry cannot work here.
-    Unusable {
-        /// Why, and what to do about it. Safe to show a model.
-        reason: String,
-    },
+    Unusable(Unusable),
+}
+
+/// Why an entry cannot work here. It prints as the cause and the fix, and is safe to show a model.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Unusable {
+    pub(super) cause: String,
+    pub(super) fix: String,
+    pub(super) unset_variable: Option<String>,
+}
+
+impl Unusable {
+    /// What is wrong.
+    pub fn cause(&self) -> &str {
+        &self.cause
+    }
+
+    /// What to do about it.
+    pub fn fix(&self) -> &str {
+        &self.fix
+    }
+
+    /// The variable that it lacks, if that is the cause. Do not show it: people write a token where
+    /// the name of its variable belongs.
+    pub fn unset_variable(&self) -> Option<&str> {
+        self.unset_variable.as_deref()
+    }
+}
+
+impl fmt::Display for Unusable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}; {}", self.cause, self.fix)
+    }
+}
+
+impl fmt::Debug for Unusable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Unusable").field(&self.to_string()).finish()
+    }
 }
 
 impl Launch {
@@ -117,9 +152,7 @@ impl fmt::Debug for Launch {
             }
             Self::Disabled => f.write_str("Disabled"),
             Self::Itself => f.write_str("Itself"),
-            Self::Unusable { reason } => {
-                f.debug_struct("Unusable").field("reason", reason).finish()
-            }
+            Self::Unusable(why) => fmt::Debug::fmt(why, f),
         }
     }
 }

@@ -84,7 +84,8 @@ impl EntryReader<'_, '_> {
             // The name is not repeated, since people put the token itself here.
             VariableError::Unset(_) => {
                 let message = format!("the variable that {} names is not set", quoted(node.key()));
-                Problem::unusable(node, message, "set it where the gateway starts")
+                let help = "set it where the gateway starts".into();
+                Problem { message, help, ..unexpanded(node, &error) }
             }
             _ => unexpanded(node, &error),
         })

@@ -198,3 +198,17 @@ fn a_builtin_root_starts_at_the_file() {
     assert_eq!(launch(&json!({"builtin": "repo", "options": options})), builtin(expected));
     assert_eq!(launch(&json!({"builtin": "repo"})), builtin(json!({})));
 }
+
+#[test]
+fn a_list_of_switches_that_cannot_be_read_is_an_error() {
+    for mut file in [
+        json!({"disabledMcpServers": "s"}),
+        json!({"disabledMcpjsonServers": [["s"]]}),
+        json!({"mcp": {"excluded": {"s": true}}}),
+        json!({"mcp": {"allowed": "other"}}),
+    ] {
+        file["mcpServers"] = json!({"s": {"command": "x"}});
+        let errors = ServerFile::parse(&source(file.to_string()), &environment()).unwrap_err();
+        assert_eq!(errors.len(), 1, "{errors}");
+    }
+}

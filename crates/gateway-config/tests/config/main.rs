@@ -4,6 +4,7 @@
 mod dialects;
 mod documents;
 mod itself;
+mod limits;
 mod locate;
 mod oauth;
 mod secrets;
@@ -41,7 +42,10 @@ fn launch(entry: &Value) -> Launch {
 fn assert_unusable(entry: &Value, cause: &str) {
     let file = parse_entry(entry, &environment());
     let launch = &file.servers()[0].launch;
-    assert!(matches!(launch, Launch::Unusable { reason } if reason.contains(cause)), "{launch:?}");
+    assert!(
+        matches!(launch, Launch::Unusable(why) if why.to_string().contains(cause)),
+        "{launch:?}"
+    );
     assert!(file.warnings().iter().any(|warning| warning.message.contains("`s` is off")));
 }
 

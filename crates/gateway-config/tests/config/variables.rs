@@ -68,7 +68,7 @@ fn an_unset_variable_turns_off_its_server_alone() {
     let file = ServerFile::parse(&source(text), &environment()).unwrap();
     assert!(matches!(file.servers()[0].launch, Launch::Command { .. }));
     let launch = &file.servers()[1].launch;
-    assert!(matches!(launch, Launch::Unusable { reason } if reason.contains("`UNSET` is not set")));
+    assert!(matches!(launch, Launch::Unusable(why) if why.unset_variable() == Some("UNSET")));
     assert_eq!(file.warnings().iter().map(|warning| warning.line).collect::<Vec<_>>(), [2]);
 }
 
@@ -116,5 +116,29 @@ fn a_relative_cwd_starts_at_the_file() {
         assert!(
             matches!(launch, Launch::Command { cwd: Some(cwd), .. } if cwd == Path::new(absolute))
         );
+    }
+}
+
+#[test]
+fn a_value_in_an_env_file_is_whole_or_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let read = |text: &str| {
+        write(folder.path(), ".env", text);
+        let environment = Environment::new(folder.path()).with_env_file(".env");
+        environment.map(|it| it.var("A").unwrap().to_owned()).map_err(|why| why.to_string())
+    };
+    for (text, value) in [
+        ("A=x\t# note", "x"),
+        ("export\tA=x", "x"),
+        ("A=x#y", "x#y"),
+        ("A= # note\nB='1'", ""),
+        ("A=\n\nB='1'", ""),
+        ("A='x\ny' # note", "x\ny"),
+    ] {
+        assert_eq!(read(text).unwrap(), value, "{text:?}");
+    }
+    for line in [r#"A="{"user":"me"}""#, "A='it's'", "A=\"open\nC=\"3\"", "A B=1"] {
+        let error = read(&format!("B='1\n'\n{line}\n")).unwrap_err();
+        assert!(error.contains("line 3 is malformed"), "{line}: {error}");
     }
 }

@@ -85,7 +85,7 @@ impl Approval {
         text.extend(self.tenant.iter().map(|tenant| format!(" of the tenant {}", name(tenant))));
         text += &format!(" wants to run {}", tool(&self.server, &self.tool));
         text.extend(self.routed_to.iter().map(|(at, to)| format!(" (routed to {})", tool(at, to))));
-        text + " with:\n" + &readable::json(self.arguments.raw())
+        text + " with:\n" + &readable::bounded_json(self.arguments.raw())
     }
 
     /// All of it, with `description` for what [`describe`](Self::describe) gives.

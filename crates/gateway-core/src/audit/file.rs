@@ -59,18 +59,6 @@ impl AuditFile {
         self.log.probe()
     }
 
-    /// Whether a record can be expected to reach the log. While all is well, this makes no system
-    /// call. Before the first write and after a failed one it tries the log, so it is true again as
-    /// soon as the fault is mended.
-    pub fn is_writable(&self) -> bool {
-        if !self.works.load(Ordering::Relaxed) {
-            let mut state = self.state.lock();
-            let outcome = if state.held.is_empty() { self.check() } else { self.write(&mut state) };
-            self.note(&mut state, outcome);
-        }
-        self.works.load(Ordering::Relaxed)
-    }
-
     fn write(&self, state: &mut State) -> io::Result<()> {
         state.open = Some(self.log.append(state.open.take(), &mut state.held)?);
         Ok(())
@@ -132,8 +120,15 @@ impl AuditSink for AuditFile {
         }
     }
 
+    /// While all is well, this makes no system call. Before the first write and after a failed one
+    /// it tries the log, so it is true again as soon as the fault is mended.
     fn ready(&self) -> bool {
-        self.is_writable()
+        if !self.works.load(Ordering::Relaxed) {
+            let mut state = self.state.lock();
+            let outcome = if state.held.is_empty() { self.check() } else { self.write(&mut state) };
+            self.note(&mut state, outcome);
+        }
+        self.works.load(Ordering::Relaxed)
     }
 
     fn flush(&self) {
@@ -179,19 +174,19 @@ mod tests {
         let obstacle = folder.path().join("logs");
         fs::write(&obstacle, "").unwrap();
         let log = AuditFile::new(obstacle.join("audit.jsonl"), &AuditSettings::default());
-        assert!(!log.is_writable());
+        assert!(!log.ready());
         log.state.lock().held.push_str("{}\n");
         log.flush();
-        assert!(!log.is_writable());
+        assert!(!log.ready());
         fs::remove_file(&obstacle).unwrap();
-        assert!(log.is_writable());
+        assert!(log.ready());
         assert_eq!(fs::read_to_string(log.path()).unwrap(), "{}\n");
     }
 
     #[test]
     #[cfg(target_os = "linux")]
     fn a_device_that_opens_but_takes_nothing_is_not_writable() {
-        assert!(!AuditFile::new("/dev/full", &AuditSettings::default()).is_writable());
-        assert!(AuditFile::new("/dev/null", &AuditSettings::default()).is_writable());
+        assert!(!AuditFile::new("/dev/full", &AuditSettings::default()).ready());
+        assert!(AuditFile::new("/dev/null", &AuditSettings::default()).ready());
     }
 }

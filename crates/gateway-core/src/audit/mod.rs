@@ -54,6 +54,17 @@ pub enum Outcome {
     Error,
 }
 
+impl Outcome {
+    /// Its name in the audit log.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Allow => "ALLOW",
+            Self::Deny => "DENY",
+            Self::Error => "ERROR",
+        }
+    }
+}
+
 /// What the result cache did for a call.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
@@ -180,17 +191,12 @@ impl AuditRecord<'_> {
         if self.args_truncated {
             metadata.value("args_truncated", true);
         }
-        let decision = match self.decision {
-            Outcome::Allow => "ALLOW",
-            Outcome::Deny => "DENY",
-            Outcome::Error => "ERROR",
-        };
         ObjectBuilder::with_capacity(512)
             .value("v", 1)
             .string("timestamp", &timestamp(self.timestamp))
             .value("agent_id", self.agent_id)
             .string("operation", self.operation)
-            .string("decision", decision)
+            .string("decision", self.decision.name())
             .value("latency_ms", milliseconds(self.latency))
             .raw("metadata", metadata.build().raw())
             .build()

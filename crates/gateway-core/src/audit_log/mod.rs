@@ -32,11 +32,11 @@ use self::files::Files;
 use self::lines::Lines;
 
 /// The longest line that is read. The largest record that the settings allow is a quarter of this.
-pub const MAX_LINE_BYTES: usize = 4 << 20;
+const MAX_LINE_BYTES: usize = 4 << 20;
 
 /// The records of a log, in the order in which they were written.
 ///
-/// A line that is torn, too long or not a record is [counted](Self::skipped) and passed over.
+/// A line that is torn, over 4 MiB or not a record is [counted](Self::skipped) and passed over.
 ///
 /// `None` means that there is nothing more for now. To follow a log, wait and iterate again: the
 /// reader keeps its place through rotation, deletion and truncation, and holds a half-written line

@@ -46,7 +46,8 @@ pub enum BuildError {
 }
 
 impl Builder {
-    /// Starts the servers in the background, and returns at once.
+    /// Starts the servers in the background, and returns at once. The runtime needs its I/O driver
+    /// and its timer, as `#[tokio::main]` gives them.
     ///
     /// # Errors
     /// If a file or value does not load, a name is taken twice, or there is no Tokio runtime.

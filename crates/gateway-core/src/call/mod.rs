@@ -12,6 +12,7 @@ mod question;
 mod quota;
 mod reply;
 mod resolve;
+mod shape;
 mod teach;
 
 use std::sync::Arc;
@@ -27,10 +28,9 @@ pub(crate) use self::consent::Standing;
 pub(crate) use self::permit::DEFAULT_TIMEOUT;
 use self::permit::Permit;
 pub use self::reply::{ToolReply, ValueError};
-use crate::features::tasks;
+use crate::Error;
 use crate::operation::Operation;
 use crate::redact::Redactor;
-use crate::{Error, rich, shorten};
 
 /// The tool that a call names.
 #[derive(Clone, Copy)]
@@ -67,10 +67,9 @@ pub(crate) async fn call_tool(
     let (server, tool) = match target {
         Target::Tool { server, tool } => (server, tool),
         Target::Exposed(name) => {
-            resolved = resolve::exposed_name(operation.asker(), &snapshot, principal, name).await?;
-            let (server, tool) = (resolved.0.name.as_str(), resolved.1.name());
-            Target::Tool { server, tool }.note_in(operation);
-            (server, tool)
+            resolved =
+                Box::pin(resolve::exposed_name(operation, &snapshot, principal, name)).await?;
+            (resolved.0.name.as_str(), resolved.1.name())
         }
     };
     let mut permit = Permit::authorize(&snapshot, principal, server, tool, terms, operation)?;
@@ -129,19 +128,7 @@ pub(crate) async fn call_tool(
         && !is_refresh
         && terms.nesting == 0
     {
-        if tasks::is_welcome(&call)
-            && let Some(task) = tasks::adopted(operation, permit.slot(), result, call.era)
-        {
-            *result = task;
-        } else {
-            let settings = permit.settings();
-            if let Some(viewer) = operation.viewer {
-                Box::pin(rich::decorate(operation, &viewer, given, result, settings)).await;
-            }
-            if settings.max_result_tokens.is_some() {
-                Box::pin(shorten::fit(operation, result, settings)).await;
-            }
-        }
+        shape::for_caller(operation, &permit, &call, given, result).await;
     }
     Ok(ToolReply(relayed))
 }

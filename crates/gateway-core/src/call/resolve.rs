@@ -6,15 +6,27 @@ use gateway_policy::syntax::quoted;
 use gateway_proxy::Tool;
 
 use super::permit::DEFAULT_TIMEOUT;
-use super::teach;
+use super::{Target, teach};
 use crate::caller::Principal;
 use crate::names::Match;
-use crate::operation::Asker;
+use crate::operation::{Asker, Operation};
 use crate::slot::Slot;
 use crate::snapshot::Snapshot;
 use crate::{Error, ErrorCode};
 
+/// The server and the tool, which are also noted in the operation.
 pub(super) async fn exposed_name(
+    operation: &mut Operation<'_>,
+    snapshot: &Snapshot,
+    principal: Principal<'_>,
+    name: &str,
+) -> Result<(Arc<Slot>, Arc<Tool>), Error> {
+    let (slot, tool) = find(operation.asker(), snapshot, principal, name).await?;
+    Target::Tool { server: &slot.name, tool: tool.name() }.note_in(operation);
+    Ok((slot, tool))
+}
+
+async fn find(
     asker: Asker<'_>,
     snapshot: &Snapshot,
     principal: Principal<'_>,

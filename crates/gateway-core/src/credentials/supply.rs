@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use gateway_config::{Credential, CredentialScope};
 use gateway_policy::syntax::quoted;
-use gateway_proxy::{CredentialSupply, Credentials};
+use gateway_proxy::{CredentialSupply, Credentials, Outdated};
 use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep, timeout};
 
@@ -133,7 +133,7 @@ impl CredentialSupply for Supply {
         Ok(pairs.into_iter().collect())
     }
 
-    async fn outdated(&self, current: &Credentials) -> bool {
+    async fn outdated(&self, current: &Credentials) -> Outdated {
         let follow = async |part: &Part| {
             let Credential { name, refresh, .. } = &part.credential;
             let (Some(period), mut is_failing) = (*refresh, false) else {
@@ -143,8 +143,8 @@ impl CredentialSupply for Supply {
                 sleep(period).await;
                 match self.value(part, period).await {
                     Ok(value) if current.get(name) == Some(&value) => is_failing = false,
-                    Ok(_) => return false,
-                    Err(Missing(_)) => return true,
+                    Ok(_) => return Outdated::Replaced,
+                    Err(Missing(_)) => return Outdated::Withdrawn,
                     Err(why) if !std::mem::replace(&mut is_failing, true) => {
                         tracing::warn!("{} goes on with its last {name}: {why}", self.server);
                     }

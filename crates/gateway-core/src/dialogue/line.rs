@@ -8,6 +8,7 @@ use gateway_proxy::wire::{Era, Id, Json, Message, ObjectBuilder, Raw, Reply};
 use gateway_proxy::{LOG_LEVELS, Listener, Question};
 use indexmap::IndexMap;
 use parking_lot::Mutex;
+use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
 use crate::Channel;
@@ -61,6 +62,32 @@ impl Questions {
     }
 }
 
+/// The capability that a server's request needs of the client, and the part of that.
+pub(super) struct Need(&'static str, Option<&'static str>);
+
+impl Need {
+    /// `None` for a request that no client takes.
+    pub(super) fn of(method: &str, params: Option<Raw<'_>>) -> Option<Self> {
+        let has = |key| params.and_then(|params| params.get(key)).filter(|value| !value.is_null());
+        Some(match method {
+            "roots/list" => Self("roots", None),
+            "sampling/createMessage" => {
+                Self("sampling", has("tools").or(has("toolChoice")).map(|_| "tools"))
+            }
+            "elicitation/create" => match has("mode").and_then(Raw::string).as_deref() {
+                Some("url") => Self("elicitation", Some("url")),
+                _ => Self("elicitation", Some("form")),
+            },
+            _ => return None,
+        })
+    }
+
+    /// As a client would declare it.
+    pub(super) fn declaration(&self) -> Value {
+        json!({self.0: self.1.map_or(json!({}), |part| json!({part: {}}))})
+    }
+}
+
 impl Line {
     fn capability(&self, name: &str) -> Option<Raw<'_>> {
         self.capabilities.as_ref()?.raw().get(name).filter(|value| value.is_object())
@@ -90,21 +117,14 @@ impl Line {
 
     /// Why the client may not be sent this request, if it may not.
     pub(super) fn objection(&self, method: &str, params: Option<Raw<'_>>) -> Option<String> {
-        let has = |key| params.and_then(|params| params.get(key)).filter(|value| !value.is_null());
-        let able =
-            match method {
-                "roots/list" => self.capability("roots").is_some(),
-                "sampling/createMessage" => self.capability("sampling").is_some_and(|sampling| {
-                    has("tools").is_none() || sampling.get("tools").is_some()
-                }),
-                "elicitation/create" => self.capability("elicitation").is_some_and(|modes| {
-                    match has("mode").and_then(Raw::string).as_deref() {
-                        Some("url") => modes.get("url").is_some(),
-                        _ => modes.get("form").is_some() || modes.get("url").is_none(),
-                    }
-                }),
-                _ => false,
-            };
+        let able = Need::of(method, params).is_some_and(|Need(name, part)| {
+            self.capability(name).is_some_and(|parts| match part {
+                // Before there were modes, there were only forms.
+                Some("form") => parts.get("form").is_some() || parts.get("url").is_none(),
+                Some(part) => parts.get(part).is_some(),
+                None => true,
+            })
+        });
         (!able)
             .then(|| format!("the client has not declared that it takes this {}", quoted(method)))
     }
@@ -114,13 +134,13 @@ impl Line {
     }
 
     /// Sends a legacy client a request. `answered` is dropped if no answer will come.
-    fn pose(&self, method: &str, params: Option<Json>, answered: Answered) {
+    pub(crate) fn pose(&self, method: &str, params: Option<Json>, answered: Answered) {
         self.asked.store(true, Ordering::Relaxed);
         let open = &self.questions.0;
         if let Some(objection) = self.objection(method, params.as_ref().map(Json::raw)) {
             return answered(Reply::error(-32601, &objection));
         }
-        let id = Id::Other(serde_json::Value::from(random_name()).into());
+        let id = Id::Other(Value::from(random_name()).into());
         let oldest = {
             let mut open = open.lock();
             open.insert(id.clone(), (answered, self.channel.clone()));

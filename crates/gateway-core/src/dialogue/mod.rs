@@ -15,9 +15,10 @@ use std::time::Duration;
 
 use futures_util::future::try_join_all;
 use gateway_policy::syntax::quoted;
-use gateway_proxy::wire::{Era, Json, ObjectBuilder, Raw, Reply};
+use gateway_proxy::wire::{Era, Json, Member, ObjectBuilder, Raw, Reply};
 use gateway_proxy::{Call, Failure, Tool};
 
+use self::line::Need;
 pub(crate) use self::line::{Input, Line, Questions};
 pub(crate) use self::parking::Parking;
 use self::parking::{Running, Step};
@@ -102,6 +103,23 @@ pub(crate) async fn converse(
     }
 }
 
+/// The same for a request other than a tool call. Of those, only two may end in `input_required`.
+pub(crate) async fn exchange(
+    operation: &Operation<'_>,
+    errand: &Arc<Errand>,
+    call: &Call,
+) -> Result<Result<Reply, Failure>, Error> {
+    if matches!(errand.request, Request::Other("prompts/get" | "resources/read", _)) {
+        return converse(operation, errand, call).await;
+    }
+    match errand.send(call).await {
+        Ok(reply) if asks_for_input(&reply) => {
+            Err(unanswerable(errand, "MCP allows none in this request"))
+        }
+        outcome => Ok(outcome),
+    }
+}
+
 pub(crate) fn asks_for_input(reply: &Reply) -> bool {
     const KIND: &str = "input_required";
     matches!(reply, Reply::Result(result) if memchr::memmem::find(result.as_str().as_bytes(), KIND.as_bytes()).is_some()
@@ -168,18 +186,22 @@ async fn supply_input(
         roots.filter(|_| text_of(request, "method").is_some_and(|method| method == "roots/list"))
     };
     let mut call = call.clone();
-    for _ in 0..MAX_ROUNDS {
+    for round in 0.. {
         let (true, Reply::Result(result)) = (asks_for_input(&reply), &reply) else {
             return Ok(reply);
         };
+        if round == MAX_ROUNDS {
+            break;
+        }
         let requests = result.raw().get("inputRequests").and_then(Raw::object).unwrap_or_default();
         let (requests, state) = (requests.members(), result.raw().get("requestState"));
         if requests.len() > MAX_INPUTS {
             return Err(unanswerable(errand, &format!("it asks for over {MAX_INPUTS} things")));
         }
-        let (ours, theirs): (Vec<_>, Vec<_>) =
+        let (ours, theirs): (Vec<&Member<'_>>, Vec<_>) =
             requests.iter().partition(|request| is_ours(request.value()).is_some());
-        if modern.is_some() && (ours.is_empty() || !theirs.is_empty()) {
+        if let Some(line) = modern.filter(|_| ours.is_empty() || !theirs.is_empty()) {
+            theirs.iter().try_for_each(|request| check_declared(line, errand, request.value()))?;
             let mut left = ObjectBuilder::default();
             theirs.iter().for_each(|request| _ = left.member(request));
             let result = match ours.is_empty() {
@@ -215,6 +237,17 @@ async fn supply_input(
         reply = next.map_err(|failure| Error::of_server(errand.server(), &failure))?;
     }
     Err(unanswerable(errand, &format!("it is still asking after {MAX_ROUNDS} rounds")))
+}
+
+/// The server was told what the client can do, but need not have heeded it.
+fn check_declared(line: &Line, errand: &Errand, request: Raw<'_>) -> Result<(), Error> {
+    let (method, params) = (text_of(request, "method").unwrap_or_default(), request.get("params"));
+    let Some(objection) = line.objection(&method, params) else { return Ok(()) };
+    let refusal = unanswerable(errand, &objection);
+    Err(match Need::of(&method, params) {
+        Some(need) => refusal.requiring(need.declaration()),
+        None => refusal,
+    })
 }
 
 fn input(responses: Option<Raw<'_>>, state: Option<Raw<'_>>) -> Json {

@@ -16,7 +16,7 @@ use tokio::time::timeout;
 
 use crate::caller::Principal;
 use crate::catalog::{MANY_SERVERS_PATIENCE, ONE_SERVER_PATIENCE};
-use crate::dialogue::{Errand, Request, converse};
+use crate::dialogue::{self, Errand, Request};
 use crate::edit::text_of;
 use crate::operation::Operation;
 use crate::slot::Slot;
@@ -115,7 +115,7 @@ async fn relay(
         let (pool, asker) = (slot.pool()?, operation.asker());
         let lease = pool.lease(asker, || operation.owner()).await?;
         let errand = Arc::new(Errand { lease, request: Request::Other(method, members) });
-        let outcome = converse(operation, &errand, &call).await?;
+        let outcome = dialogue::exchange(operation, &errand, &call).await?;
         outcome.map_err(|failure| login::explain(asker, pool, &errand.lease.server, &failure))
     };
     let reply = timeout(allowed, exchange).await.map_err(|_| timed_out(slot, allowed))??;
@@ -147,11 +147,15 @@ pub(crate) async fn complete(
                 prompts::find(operation, scope, &required(reference, "name")?).await?;
             (slot, serde_json::json!({"type": "ref/prompt", "name": name}))
         }
-        _ => {
+        "ref/resource" => {
             let template = required(reference, "uri")?;
             let (slots, uri) = resources::owners(operation, scope, &template).await?;
             let slot = slots.first().copied().ok_or_else(|| resources::not_found(&template))?;
             (slot, serde_json::json!({"type": "ref/resource", "uri": uri}))
+        }
+        _ => {
+            let message = "The `type` of `ref` must be ref/prompt or ref/resource.";
+            return Err(Error::new(ErrorCode::InvalidArguments, message));
         }
     };
     let mut members = gateway_proxy::wire::ObjectBuilder::default();

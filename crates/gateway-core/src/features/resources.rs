@@ -176,9 +176,9 @@ fn private(result: Json) -> Json {
         return result;
     }
     let result = with_text(result.raw(), "cacheScope", "private");
-    match result.raw().get("ttlMs") {
-        Some(_) => result,
-        None => with_member(result.raw(), "ttlMs", Some(Json::from(json!(0)).raw())),
+    match result.raw().get("ttlMs").and_then(|ttl| ttl.as_str().parse::<f64>().ok()) {
+        Some(0.0..) => result,
+        _ => with_member(result.raw(), "ttlMs", Some(Json::from(json!(0)).raw())),
     }
 }
 

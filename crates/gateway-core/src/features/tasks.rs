@@ -1,13 +1,16 @@
 //! Tasks. A client gets a sealed id that names the server, the tool and the server's own id, so
 //! that every poll can be routed and authorized with nothing kept here.
 
+use std::sync::Arc;
+
 use gateway_policy::syntax::quoted;
-use gateway_proxy::Call;
 use gateway_proxy::wire::{Era, Json, ObjectBuilder, Reply};
+use gateway_proxy::{Call, Listener, Question};
 use serde::{Deserialize, Serialize};
 
 use super::{relay, required};
 use crate::call::{authorize, authorize_stand_in};
+use crate::dialogue::Line;
 use crate::edit::{text_of, with_text_at};
 use crate::operation::Operation;
 use crate::slot::Slot;
@@ -15,12 +18,10 @@ use crate::{Error, ErrorCode, rich};
 
 pub(crate) const EXTENSION: &str = "io.modelcontextprotocol/tasks";
 const PURPOSE: &str = "task";
+/// Where a message of 2025-11-25 names the task that it belongs to.
+const RELATED: &[&str] = &["_meta", "io.modelcontextprotocol/related-task", "taskId"];
 /// Where results of either era name their task.
-const PLACES: [&[&str]; 3] = [
-    &["taskId"],
-    &["task", "taskId"],
-    &["_meta", "io.modelcontextprotocol/related-task", "taskId"],
-];
+const PLACES: [&[&str]; 3] = [&["taskId"], &["task", "taskId"], RELATED];
 
 #[derive(Serialize, Deserialize)]
 struct Ticket {
@@ -36,8 +37,21 @@ struct Ticket {
 
 /// Whether a server may answer this call with a task.
 pub(crate) fn is_welcome(call: &Call) -> bool {
-    let extensions = call.capabilities.as_ref().and_then(|all| all.raw().get("extensions"));
-    call.task.is_some() || extensions.is_some_and(|all| all.get(EXTENSION).is_some())
+    call.task.is_some() || has_extension(call.capabilities.as_ref())
+}
+
+fn has_extension(capabilities: Option<&Json>) -> bool {
+    capabilities.and_then(|all| all.raw().get("extensions")?.get(EXTENSION)).is_some()
+}
+
+/// Refuses a modern client that asks about tasks without declaring that it takes them.
+pub(crate) fn check_declared(line: &Line) -> Result<(), Error> {
+    if line.era == Era::Legacy || has_extension(line.capabilities.as_ref()) {
+        return Ok(());
+    }
+    let message = format!("The client has not declared the extension {EXTENSION}.");
+    let declaration = serde_json::json!({"extensions": {EXTENSION: {}}});
+    Err(Error::new(ErrorCode::InvalidArguments, message).requiring(declaration))
 }
 
 /// `result` under our id, if it is a new task.
@@ -74,13 +88,41 @@ fn renamed(result: Json, id: &str) -> Json {
         .fold(result, |result, place| with_text_at(result.raw(), place, id).unwrap_or(result))
 }
 
+/// A legacy client that waits on a task, which it and the server know under different ids.
+struct Waiting {
+    line: Arc<Line>,
+    ours: String,
+    theirs: String,
+}
+
+fn related_to(id: &str, message: Json) -> Json {
+    with_text_at(message.raw(), RELATED, id).unwrap_or(message)
+}
+
+impl Listener for Waiting {
+    fn notice(&self, server: &str, method: &'static str, params: Json) {
+        self.line.notice(server, method, related_to(&self.ours, params));
+    }
+
+    fn ask(&self, _: &str, question: Question) {
+        let params = question.params().map(|params| related_to(&self.ours, params.clone()));
+        let (method, theirs) = (question.method().to_owned(), self.theirs.clone());
+        let answered = move |reply| match reply {
+            Reply::Result(result) => question.answer(Reply::Result(related_to(&theirs, result))),
+            error => question.answer(error),
+        };
+        self.line.pose(&method, params, Box::new(answered));
+    }
+}
+
 /// `tasks/get`, and each other method that names a task.
 pub(crate) async fn follow(
     operation: &mut Operation<'_>,
     method: &'static str,
     params: &Json,
-    call: Call,
+    mut call: Call,
 ) -> Result<Reply, Error> {
+    operation.line.map_or(Ok(()), |line| check_declared(line))?;
     let ours = required(params.raw(), "taskId")?;
     let (gateway, snapshot) = (operation.gateway, operation.gateway.snapshot.load_full());
     let ticket = gateway.sealer.open(PURPOSE, operation.caller, &ours);
@@ -108,6 +150,10 @@ pub(crate) async fn follow(
     members.string("taskId", &ticket.id);
     if let Some(responses) = params.raw().get("inputResponses") {
         members.raw("inputResponses", responses);
+    }
+    if let Some(line) = operation.line.filter(|line| line.era == Era::Legacy) {
+        let (line, ours, theirs) = (line.clone(), ours.clone(), ticket.id);
+        call.listener = Some(Arc::new(Waiting { line, ours, theirs }));
     }
     Ok(match relay(operation, slot, method, members.build(), call).await? {
         Reply::Result(result) if snapshot.settings.renders_any_result(None) => {

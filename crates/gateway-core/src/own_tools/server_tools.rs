@@ -48,11 +48,10 @@ pub(super) async fn run(
 
 /// Comma-separated, or the array that models often send instead.
 fn names(arguments: &Arguments<'_>) -> Result<HashSet<String>, Error> {
-    let names: Option<Vec<String>> = match arguments
-        .raw("names")
-        .and_then(|raw| raw.items(MAX_NAMES))
-    {
-        Some(items) => items.into_iter().map(|item| item.string().map(Into::into)).collect(),
+    let names: Option<Vec<String>> = match arguments.raw("names").filter(|raw| raw.is_array()) {
+        Some(array) => array.items(MAX_NAMES).and_then(|items| {
+            items.into_iter().map(|item| item.string().map(Into::into)).collect()
+        }),
         None => {
             let text = arguments.text("names")?.unwrap_or_default();
             Some(text.split(',').take(MAX_NAMES + 1).map(|name| name.trim().to_owned()).collect())

@@ -41,7 +41,7 @@ impl State {
                     | ErrorCode::InvalidRequestState => Some(INVALID_PARAMS),
                     _ => None,
                 };
-                Answer { reply: error.to_rpc_error(number), refusal: Some(error) }
+                Answer::refused(error, number)
             },
             Answer::from,
         )

@@ -49,6 +49,13 @@ pub struct Answer {
     pub refusal: Option<Error>,
 }
 
+impl Answer {
+    /// As a JSON-RPC error. `number` overrides ours where MCP defines its own.
+    pub(super) fn refused(error: Error, number: Option<i64>) -> Self {
+        Self { reply: error.to_rpc_error(number), refusal: Some(error) }
+    }
+}
+
 impl From<Reply> for Answer {
     fn from(reply: Reply) -> Self {
         Self { reply, refusal: None }

@@ -34,7 +34,9 @@ impl State {
                 Err(refusal) => refusal,
             },
             Local::Unsubscribe => {
-                let uri = text_of(params, "uri").unwrap_or_default();
+                let Some(uri) = text_of(params, "uri") else {
+                    return Reply::error(INVALID_PARAMS, "`uri` must be a string.");
+                };
                 let ended = self.memory.lock().subscriptions.remove(&uri);
                 drop(ended);
                 done()
@@ -42,12 +44,23 @@ impl State {
         }
     }
 
-    fn initialize(&self, request: &Request) -> Reply {
+    /// Notes what the client has declared, and settles on a revision.
+    pub(super) fn shake_hands(&self, request: &Request) -> Revision {
         let asked = request.params.raw().get("protocolVersion").and_then(Raw::string);
         let known = asked.and_then(|date| Revision::parse(&date));
         let revision = known.unwrap_or(Revision::LATEST).min(Revision::LATEST_LEGACY);
-        self.memory.lock().capabilities = Some(request.declared_in_handshake());
-        self.memory.lock().takes_links = revision.as_str() >= RESOURCE_LINKS_SINCE;
+        let (capabilities, mut memory) = (request.declared_in_handshake(), self.memory.lock());
+        (memory.capabilities, memory.revision) = (Some(capabilities), Some(revision));
+        revision
+    }
+
+    /// Whether the revision of the handshake has `resource_link`.
+    pub(super) fn takes_links(&self) -> bool {
+        self.memory.lock().revision.is_some_and(|it| it.as_str() >= RESOURCE_LINKS_SINCE)
+    }
+
+    fn initialize(&self, request: &Request) -> Reply {
+        let revision = self.shake_hands(request);
         let mut result = self.introduction(Era::Legacy);
         result.string("protocolVersion", revision.as_str()).value("serverInfo", server_info());
         Reply::Result(result.build())

@@ -21,7 +21,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use gateway_policy::syntax::quoted;
 use gateway_proxy::Call;
-use gateway_proxy::wire::{Era, Id, Json, Message, Outbox, Reply};
+use gateway_proxy::wire::{Era, Id, Json, Message, ObjectBuilder, Outbox, Reply, Revision};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
@@ -37,7 +37,8 @@ use crate::operation::Operation;
 const METHOD_NOT_FOUND: i64 = -32601;
 
 /// One client, for a transport of your own. Clones share it. A 2026-07-28 request needs nothing
-/// from an earlier one, so each can have a session to itself.
+/// from an earlier one, so each can have a session to itself. The types of its messages are in
+/// [`proxy::wire`](gateway_proxy::wire).
 #[derive(Clone)]
 pub struct Session(Arc<State>);
 
@@ -57,8 +58,7 @@ struct State {
 struct Memory {
     /// From a legacy client's handshake on.
     capabilities: Option<Json>,
-    /// Whether the revision of a handshake that took place here has `resource_link`.
-    takes_links: bool,
+    revision: Option<Revision>,
     log_level: Option<usize>,
     /// Where what belongs to no request goes.
     stream: Option<Arc<dyn Channel>>,
@@ -136,10 +136,19 @@ impl Session {
         self.0.announce(channel, true).await;
     }
 
-    /// Goes on from a handshake that took place elsewhere, in which the client declared this.
-    pub fn resume(&self, capabilities: Json) {
-        self.0.memory.lock().capabilities =
-            Some(request::legacy_capabilities(Some(capabilities.raw())));
+    /// What a legacy client's `initialize` has settled, once it has been answered: an object with
+    /// `protocolVersion` and `capabilities`.
+    pub fn handshake(&self) -> Option<Json> {
+        let (memory, mut settled) = (self.0.memory.lock(), ObjectBuilder::default());
+        settled.string("protocolVersion", memory.revision?.as_str());
+        Some(settled.raw("capabilities", memory.capabilities.as_ref()?.raw()).build())
+    }
+
+    /// Goes on from the [`handshake`](Self::handshake) of another session, as on another replica.
+    pub fn resume(&self, handshake: Json) {
+        if let Ok(request) = Request::read(Some(handshake)) {
+            self.0.shake_hands(&request);
+        }
     }
 
     /// The `Mcp-Param-*` headers of a call to the tool that is listed as `name`: see

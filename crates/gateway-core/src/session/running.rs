@@ -1,8 +1,8 @@
 //! The requests of one client that are still running, so that it can cancel them.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use futures_util::future::{AbortHandle, AbortRegistration, Abortable};
 use gateway_proxy::wire::Id;
 

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures_util::future::join_all;
 use gateway_proxy::wire::{Id, Json, ObjectBuilder, Raw, Reply, meta};
+use indexmap::IndexSet;
 
 use super::notify::LISTS;
 use super::request::{INVALID_PARAMS, Request};
@@ -12,7 +13,7 @@ use super::{Answer, State, notification};
 use crate::dialogue::Line;
 use crate::edit::with_member;
 use crate::features::updates::{self, Subscription};
-use crate::features::{Scope, required};
+use crate::features::{Scope, required, tasks};
 use crate::operation::Operation;
 use crate::{Error, ErrorCode};
 
@@ -28,7 +29,7 @@ impl State {
             Some(uris) if !uris.is_null() => {
                 uris.items(MAX_URIS)?.into_iter().map(Raw::string).collect()
             }
-            _ => Some(Vec::new()),
+            _ => Some(IndexSet::new()),
         });
         let has_place = self.memory.lock().running.listening <= MAX_LISTENING;
         let (Some(filter), Some(uris), true) = (filter, uris, has_place) else {
@@ -38,6 +39,11 @@ impl State {
             );
             return Reply::error(INVALID_PARAMS, &message).into();
         };
+        if filter.get("taskIds").is_some_and(|ids| !ids.is_null())
+            && let Err(error) = tasks::check_declared(line)
+        {
+            return Answer::refused(error, None);
+        }
         let tag = ObjectBuilder::default().raw(meta::SUBSCRIPTION_ID, id.to_json().raw()).build();
         let tagged = ObjectBuilder::default().raw("_meta", tag.raw()).build();
         let wanted = LISTS.map(|(key, _)| filter.get(key).and_then(Raw::bool) == Some(true));

@@ -43,7 +43,7 @@ impl State {
         let listed = self.fresh_listing(&mut operation, request).await;
         let refused = |error: Error| {
             let number = (error.code() == ErrorCode::InvalidArguments).then_some(INVALID_PARAMS);
-            Answer { reply: error.to_rpc_error(number), refusal: Some(error) }
+            Answer::refused(error, number)
         };
         operation.finish(listed).map_or_else(refused, Answer::from)
     }
@@ -115,10 +115,8 @@ impl State {
         let (Some(name), true) = (name, call.arguments.raw().is_object()) else {
             let message = "tools/call takes `name`, a string, and `arguments`, an object.";
             let error = Error::new(ErrorCode::InvalidArguments, message);
-            return self
-                .refuse(Work::CallTool, request, error)
-                .to_rpc_error(Some(INVALID_PARAMS))
-                .into();
+            let error = self.refuse(Work::CallTool, request, error);
+            return Answer::refused(error, Some(INVALID_PARAMS));
         };
         let own = self.view(&self.gateway.snapshot.load()).own_tool(&name);
         let mut operation =
@@ -141,16 +139,12 @@ impl State {
             Ok(own_tools::Answer::Own(result)) => request.complete(result).into(),
             Err(error) => {
                 let is_the_clients_fault = error.code() == ErrorCode::InvalidRequestState
+                    || error.requires_capability()
                     || own.is_none() && error.code() == ErrorCode::ToolNotFound;
-                let reply = match is_the_clients_fault {
-                    true => error.to_rpc_error(Some(INVALID_PARAMS)),
-                    // A client that asked for a task would reject any other result.
-                    false if request.task.is_some() && request.era == Era::Legacy => {
-                        error.to_rpc_error(None)
-                    }
-                    false => request.complete(error.to_tool_result()),
-                };
-                Answer { reply, refusal: Some(error) }
+                match is_the_clients_fault {
+                    true => Answer::refused(error, Some(INVALID_PARAMS)),
+                    false => Answer { reply: failed_call(request, &error), refusal: Some(error) },
+                }
             }
         }
     }
@@ -159,7 +153,7 @@ impl State {
         let snapshot = self.gateway.snapshot.load();
         self.view(&snapshot).has_page().then(|| Viewer {
             surface: self.surface(&snapshot),
-            takes_links: request.era == Era::Modern || self.memory.lock().takes_links,
+            takes_links: request.era == Era::Modern || self.takes_links(),
         })
     }
 
@@ -170,7 +164,7 @@ impl State {
         );
         let error = self.refuse(*work, request, Error::new(ErrorCode::RateLimited, message));
         match work {
-            Work::CallTool => request.complete(error.to_tool_result()),
+            Work::CallTool => failed_call(request, &error),
             _ => error.to_rpc_error(None),
         }
     }
@@ -179,5 +173,14 @@ impl State {
     fn refuse(&self, work: Work, request: &Request, error: Error) -> Error {
         let _ = self.operation(work.name(), request, None).finish::<()>(Err(error.clone()));
         error
+    }
+}
+
+/// The answer to a `tools/call` that the gateway has refused or given up.
+fn failed_call(request: &Request, error: &Error) -> Reply {
+    // A client that asked for a task would reject any other result.
+    match request.task.is_some() && request.era == Era::Legacy {
+        true => error.to_rpc_error(None),
+        false => request.complete(error.to_tool_result()),
     }
 }

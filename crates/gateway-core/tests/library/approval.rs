@@ -128,6 +128,16 @@ async fn a_renewed_token_is_still_the_one_that_made_the_call() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_credential_without_scopes_cannot_decide_on_its_own_call_either() {
+    let (rig, token) = (Rig::new(dangerous(json!({}))), |token| person(1).credential(token));
+    let refusal = rig.call_as(&token("one"), "write", json!({})).await.unwrap_err();
+    let id = refusal.approval_id().unwrap();
+    let refusal = rig.gateway.approve(&token("one"), &id).await.unwrap_err();
+    assert_eq!(refusal.code(), ErrorCode::DeniedByPolicy);
+    rig.gateway.approve(&token("two"), &id).await.unwrap();
+}
+
+#[tokio::test(start_paused = true)]
 async fn what_version_1_stored_is_listed_approved_and_used() {
     let store = Arc::new(MemoryStore::default());
     let entries: Value = include_str!("../fixtures/approvals-v1.json").parse().unwrap();

@@ -68,3 +68,31 @@ async fn a_tool_gets_its_callers_credential_and_follows_its_source() {
         assert_eq!(key("acme").await, expected);
     }
 }
+
+/// Gives a value of this many bytes, after this many seconds.
+struct Slow(usize, u64);
+
+#[async_trait]
+impl CredentialSource for Slow {
+    async fn fetch(&self, _: &CredentialRequest<'_>) -> Result<String, CredentialError> {
+        tokio::time::sleep(Duration::from_secs(self.1)).await;
+        Ok("k".repeat(self.0))
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_source_may_give_64_kib_and_take_30_seconds() {
+    for (source, refusal) in [
+        (Slow(64 << 10, 29), None),
+        (Slow(64 << 20, 0), Some("it is over 64 KiB")),
+        (Slow(16, 3000), Some("no answer in 30 s")),
+    ] {
+        let settings = json!({"credentials": {"lab": {"key": {"source": "vault"}}}});
+        let rig = Rig::with(settings, |builder| builder.credential_source("vault", source));
+        match (rig.call("read", json!({})).await, refusal) {
+            (Ok(_), None) => {}
+            (Err(error), Some(why)) if error.to_string().contains(why) => {}
+            other => panic!("{other:?}"),
+        }
+    }
+}

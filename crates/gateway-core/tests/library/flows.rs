@@ -10,7 +10,7 @@ use tokio::time::{Instant, sleep};
 
 use crate::rig::{Rig, SECOND, text};
 
-fn rig(store: &Arc<MemoryStore>) -> Rig {
+pub(crate) fn rig(store: &Arc<MemoryStore>) -> Rig {
     let node = |tool, args| json!({"server": "lab", "tool": tool, "args": args});
     let flows = json!({
         "pause": {"nodes": {"a": node("read", json!({})), "b": node("write", json!({"n": "{{input.n ?? 0}}", "a": "{{a}}"}))}, "output": "{{a}}, {{b}}"},

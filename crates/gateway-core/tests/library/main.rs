@@ -14,6 +14,7 @@ mod resilience;
 mod rig;
 mod seams;
 mod search;
+mod sessions;
 
 use std::sync::Arc;
 

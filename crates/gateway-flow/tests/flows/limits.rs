@@ -31,6 +31,30 @@ fn a_definition_that_is_too_large_is_refused() {
     }
 }
 
+#[test]
+fn a_definition_may_reach_each_limit_and_not_pass_it() {
+    let with = |node: Value| definition(json!({ "nodes": { "a": node } }));
+    let named = |names: Vec<String>| {
+        let nodes: Map<_, _> = names.into_iter().map(|name| (name, json!({}))).collect();
+        definition(json!({ "nodes": nodes }))
+    };
+    let nested = |n| (4..n).fold(json!({}), |inner, _| json!({ "x": inner }));
+    let cases: [(usize, &dyn Fn(usize) -> String); 8] = [
+        (8 << 20, &|n| with(json!({})) + &" ".repeat(n - with(json!({})).len())),
+        (10_000, &|n| named((0..n).map(|n| format!("n{n}")).collect())),
+        (100_000, &|n| with(json!({ "for_each": "{{input}}", "max_items": n }))),
+        (64, &|n| with(json!({ "args": nested(n) }))),
+        (64, &|n| named(vec!["é".repeat(n)])),
+        (256, &|n| with(json!({ "tool": "é".repeat(n) }))),
+        (32, &|n| with(json!({ "when": format!("{{{{input{}}}}}", ".a".repeat(n)) }))),
+        (86_400_000, &|n| with(json!({ "timeout_ms": n }))),
+    ];
+    for (limit, text) in cases {
+        assert_eq!(Flow::parse(&text(limit)).err(), None, "{limit}");
+        assert!(Flow::parse(&text(limit + 1)).is_err(), "{limit}");
+    }
+}
+
 #[tokio::test]
 async fn values_that_multiply_are_stopped() {
     let mut nodes = json!({ "n0": { "args": { "value": "lol" } } });

@@ -6,7 +6,8 @@ use std::time::Duration;
 use axum::http::{HeaderMap, StatusCode};
 use axum::routing::post;
 use gateway_core::{Caller, FnTool, Gateway, json};
-use gateway_harness::{Error, Harness, OpenAiBuilder, OpenAiError, OpenAiModel, Usage};
+use gateway_harness::{EchoModel, Error, Harness, ModelClient as _, Request, Usage};
+use gateway_harness::{OpenAiBuilder, OpenAiError, OpenAiModel};
 use serde_json::Value;
 
 use crate::shop::{Shop, results, rules, serve};
@@ -77,6 +78,32 @@ async fn calls_and_results_make_the_round_trip() {
         {"role": "tool", "tool_call_id": "c", "content": failure},
     ]);
     assert_eq!(last["messages"], expected);
+}
+
+#[tokio::test]
+async fn no_empty_list_of_tools_or_calls_is_sent() {
+    let answered = Shop::local().harness(EchoModel).await.run("stock").await.unwrap();
+    let (model, requests) = server(vec![completion(json!({"content": "Yes."}), "stop")]).await;
+    let _ = model
+        .build()
+        .await
+        .unwrap()
+        .respond(Request::new("stock", &answered.steps, &[]))
+        .await
+        .unwrap();
+    let sent = requests.lock().unwrap().pop().unwrap();
+    let said = json!({"role": "assistant", "content": "stock"});
+    assert_eq!((sent.get("tools"), &sent["messages"][1]), (None, &said));
+}
+
+#[tokio::test]
+async fn a_reply_may_have_16_mib() {
+    let (status, body) = completion(json!({"content": "Yes."}), "stop");
+    let padded = |bytes: usize| vec![(status, body.clone() + &" ".repeat(bytes - body.len()))];
+    let model = server(padded(16 << 20)).await.0.build().await.unwrap();
+    assert_eq!(model.respond(Request::new("stock", &[], &[])).await.unwrap().text, "Yes.");
+    let error = failure(server(padded(32 << 20)).await.0).await;
+    assert!(matches!(error, OpenAiError::Unreachable(_)), "{error}");
 }
 
 async fn failure(model: OpenAiBuilder) -> OpenAiError {

@@ -1,5 +1,9 @@
 //! What is mounted, what is called, and where a run ends.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use gateway_core::{AuditRecord, AuditSink};
 use gateway_core::{BoxError, Caller, ErrorCode, FileKind, FnTool, Gateway, Verdict, json};
 use gateway_harness::{EchoModel, Error, Harness, ModelClient, Reply, Request, ScriptedModel};
 use gateway_harness::{Record, Status, async_trait};
@@ -23,6 +27,30 @@ async fn a_model_gets_the_best_allowed_tools_and_can_swap_them() {
         ];
         assert_eq!(results(&record), told);
         assert_eq!((record.answer(), shop.ran()), (Some("Rain."), vec!["weather"]));
+    }
+}
+
+#[derive(Default)]
+struct Searches(AtomicUsize);
+
+impl AuditSink for Searches {
+    fn record(&self, record: &AuditRecord<'_>) {
+        self.0.fetch_add(usize::from(record.operation == "search_tools"), Ordering::Relaxed);
+    }
+}
+
+#[tokio::test]
+async fn a_models_search_serves_its_next_turn_unless_a_call_follows() {
+    let search = Reply::call("search_tools", json!({"query": "stock"}));
+    for (reply, expected) in [(search.clone(), 2), (search.and_call("shop__stock", "{}"), 3)] {
+        let searches = Arc::new(Searches::default());
+        let gateway = Gateway::builder().tool("shop", FnTool::new("stock", "", async |()| Ok(1)));
+        let gateway = gateway.rules(rules(&[])).audit(Arc::clone(&searches)).build().unwrap();
+        let model = ScriptedModel::new([reply, Reply::text("")]);
+        let record =
+            Harness::local(gateway, Caller::bound("clerk"), model).run("zzzzqq").await.unwrap();
+        assert_eq!(record.steps[1].mounted, ["shop__stock", "search_tools"]);
+        assert_eq!(searches.0.load(Ordering::Relaxed), expected);
     }
 }
 
@@ -122,7 +150,7 @@ async fn an_error_keeps_the_run_so_that_no_call_is_repeated() {
 
 #[tokio::test]
 async fn a_cancelled_run_keeps_its_record_and_does_not_repeat_the_call_in_flight() {
-    let started = std::sync::Arc::new(tokio::sync::Notify::new());
+    let started = Arc::new(tokio::sync::Notify::new());
     let notify = started.clone();
     let hang = move |()| {
         notify.notify_one();

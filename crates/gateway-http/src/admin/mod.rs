@@ -85,7 +85,7 @@ fn unusable(why: &dyn std::fmt::Display) -> Response {
 
 fn failure(error: Error) -> Response {
     let status = match error.code() {
-        ErrorCode::StoreUnavailable | ErrorCode::AuditUnavailable => {
+        ErrorCode::StoreUnavailable | ErrorCode::AuditUnavailable | ErrorCode::ConfigInvalid => {
             StatusCode::SERVICE_UNAVAILABLE
         }
         ErrorCode::ApprovalRequired => StatusCode::ACCEPTED,

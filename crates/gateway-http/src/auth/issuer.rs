@@ -129,8 +129,9 @@ impl Verifier {
         if let Some(keys) = fitting() {
             return Ok(keys);
         }
+        let arrived = tokio::time::Instant::now();
         let mut allowance = self.fetching.clone().lock_owned().await;
-        if fitting().is_none() && allowance.take() {
+        if fitting().is_none() && allowance.take(arrived) {
             // As a task, so that a client that hangs up does not waste the fetch.
             let verifier = self.clone();
             let _ = tokio::spawn(async move { (verifier.fetch().await, drop(allowance)) }).await;
@@ -228,4 +229,25 @@ fn admit(claims: &Value, policy: &Policy) -> Result<Caller, Rejection> {
 
 fn invalid(why: &str) -> Rejection {
     Rejection::Invalid(why.to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_more_than_50_000_tokens_are_remembered_and_the_newest_always_is() {
+        let keys = KeySet::new(serde_json::from_str(r#"{"keys": []}"#).unwrap());
+        let policy = Arc::new(Policy::parse(r#"{"agents": {}}"#).unwrap());
+        let mut known = Known { keys: Some(keys.clone()), ..Known::default() };
+        let (caller, mut most) = (Caller::default(), 0);
+        for number in 0..120_000_u32 {
+            let mut digest = Digest::default();
+            digest[..4].copy_from_slice(&number.to_le_bytes());
+            known.remember(&keys, &policy, digest, (caller.clone(), u64::MAX));
+            assert!(known.callers.contains_key(&digest));
+            most = known.callers.len().max(most);
+        }
+        assert_eq!(most, 50_000);
+    }
 }

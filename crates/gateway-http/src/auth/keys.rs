@@ -65,15 +65,21 @@ impl KeySet {
 pub(super) struct Allowance {
     /// When all the fetches so far will have been paid for.
     clear_at: Option<Instant>,
+    last_began: Option<Instant>,
 }
 
 impl Allowance {
-    pub(super) fn take(&mut self) -> bool {
+    /// Whether to fetch for a token that `arrived` then. A fetch that began later was its own too:
+    /// otherwise those that queue behind a slow issuer would each wait for all the others' fetches.
+    pub(super) fn take(&mut self, arrived: Instant) -> bool {
+        if self.last_began.is_some_and(|began| began > arrived) {
+            return false;
+        }
         let now = Instant::now();
         let clear_at = self.clear_at.map_or(now, |at| at.max(now)) + PERIOD;
         let allowed = clear_at <= now + PERIOD * BURST;
         if allowed {
-            self.clear_at = Some(clear_at);
+            (self.clear_at, self.last_began) = (Some(clear_at), Some(now));
         }
         allowed
     }
@@ -86,11 +92,21 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_burst_of_fetches_is_followed_by_one_in_each_period() {
         let mut allowance = Allowance::default();
-        let mut taken = || (0..100).filter(|_| allowance.take()).count();
+        let mut taken = || (0..100).filter(|_| allowance.take(Instant::now())).count();
         assert_eq!(taken(), 3);
         tokio::time::sleep(PERIOD).await;
         assert_eq!(taken(), 1);
         tokio::time::sleep(PERIOD * 100).await;
         assert_eq!(taken(), 3);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn tokens_that_queue_behind_a_slow_issuer_share_one_fetch() {
+        let (mut allowance, arrived, mut fetches) = (Allowance::default(), Instant::now(), 0);
+        for _ in 0..100 {
+            tokio::time::sleep(PERIOD * 2).await;
+            fetches += u32::from(allowance.take(arrived));
+        }
+        assert_eq!((fetches, allowance.take(Instant::now())), (1, true));
     }
 }

@@ -24,6 +24,7 @@ impl Visit<'_> {
         items: Vec<Result<Message, Malformed>>,
         held: Held,
     ) -> Result<Option<Exchange>, Refusal> {
+        self.check_version()?;
         self.check_batch(items.len())?;
         let kept = self.kept()?;
         let (mut requests, mut answers) = (Vec::new(), Vec::new());
@@ -55,6 +56,8 @@ impl Visit<'_> {
             kept.as_ref().map_or_else(|| self.fresh_session(), |kept| kept.session.clone());
         let outlet = Arc::new(Outlet::new(self.headers.accept.events()));
         let (channel, outlives) = (outlet.clone(), kept.is_some());
+        // A batch of which nothing was taken fails as each of its messages would alone.
+        let status = if requests.is_empty() { StatusCode::BAD_REQUEST } else { StatusCode::OK };
         let work = Box::pin(async move {
             let (session, channel) = (&session, &channel);
             let mut running = Vec::new();
@@ -68,7 +71,7 @@ impl Visit<'_> {
             answers.extend(join_all(running).await.into_iter().flatten().map(Ok));
             drop((held, kept));
             let message = (!answers.is_empty()).then_some(Message::Batch(answers))?;
-            Some(Outcome { message, status: StatusCode::OK, challenge: None })
+            Some(Outcome { message, status, challenge: None })
         });
         Ok(Some(Exchange::new(self.shared, outlet, work).outliving_client(outlives)))
     }
@@ -77,9 +80,7 @@ impl Visit<'_> {
         let headers = &self.headers;
         let message = if headers.version.is_some_and(|version| version > LAST_WITH_BATCHES) {
             format!("Revisions after {LAST_WITH_BATCHES} have no batches.")
-        } else if headers.method.or(headers.name).or(headers.garbled).is_some()
-            || headers.has_params
-        {
+        } else if headers.method.or(headers.name).is_some() || headers.has_params {
             "Headers that describe one message cannot come with a batch.".into()
         } else if messages > MAX_MESSAGES {
             format!("A batch holds at most {MAX_MESSAGES} messages.")

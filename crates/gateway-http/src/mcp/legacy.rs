@@ -83,7 +83,7 @@ impl Visit<'_> {
         Ok(())
     }
 
-    fn check_version(&self) -> Result<(), Refusal> {
+    pub(super) fn check_version(&self) -> Result<(), Refusal> {
         if let Some(header) = self.headers.garbled {
             return Err(agreement::garbled(header));
         }

@@ -42,13 +42,12 @@ impl Visit<'_> {
             Err(refusal) => return refusal.of(Some(id)),
         };
         let is_handshake = admitted.era == Era::Legacy && method == "initialize";
-        let handshake = is_handshake.then(|| (admitted.session.clone(), params.clone()));
+        let handshake = is_handshake.then(|| admitted.session.clone());
         let params = trace::carry(&self.headers, self.map, params);
         let mut response = self.start(admitted, id, method, params, held).respond().await;
-        if let Some((session, params)) = handshake {
-            let capabilities = params.as_ref().and_then(|params| params.raw().get("capabilities"));
+        if let Some(session) = handshake {
             let Shared { sessions, gateway, .. } = &**self.shared;
-            let id = sessions.begin(gateway, &self.owner, session, capabilities);
+            let id = sessions.begin(gateway, &self.owner, session);
             if let Some(id) = id.and_then(|id| HeaderValue::try_from(id).ok()) {
                 response.headers_mut().insert(SESSION_ID, id);
             }

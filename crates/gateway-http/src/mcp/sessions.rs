@@ -1,6 +1,6 @@
 //! The sessions of legacy clients.
 //!
-//! An id holds its client's capabilities, sealed to the caller, so any replica with the key can
+//! An id holds its client's handshake, sealed to the caller, so any replica with the key can
 //! take the session up. What is kept here can therefore be forgotten at any quiet moment.
 
 use std::collections::HashMap;
@@ -9,7 +9,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use axum::http::StatusCode;
-use gateway_core::proxy::wire::{Json, ObjectBuilder, Raw};
+use gateway_core::proxy::wire::{Json, ObjectBuilder};
 use gateway_core::{Caller, Gateway, Session};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
@@ -69,17 +69,16 @@ impl Sessions {
         self.0.lock().values().filter(|entry| entry.kept.is_some()).count()
     }
 
-    /// Keeps `session`, which has just shaken hands, and returns its id.
+    /// Keeps `session` if it has shaken hands, and returns its id.
     pub(super) fn begin(
         &self,
         gateway: &Gateway,
         owner: &Owner,
         session: Session,
-        capabilities: Option<Raw<'_>>,
     ) -> Option<String> {
         let mut contents = vec![0; NONCE_BYTES];
         getrandom::fill(&mut contents).ok()?;
-        contents.extend(portable(capabilities).as_str().as_bytes());
+        contents.extend(portable(&session.handshake()?)?.as_str().as_bytes());
         let id = gateway.seal(&owner.purpose(), &owner.caller, &contents);
         insert(&mut self.0.lock(), &id, Kept::new(session, owner, true));
         Some(id)
@@ -106,12 +105,12 @@ impl Sessions {
             }
         }
         let contents = gateway.unseal(&owner.purpose(), &owner.caller, id).unwrap_or_default();
-        let capabilities = contents.get(NONCE_BYTES..).map(|json| Json::parse(json.to_vec()));
-        let Some(Ok(capabilities)) = capabilities else {
+        let handshake = contents.get(NONCE_BYTES..).map(|json| Json::parse(json.to_vec()));
+        let Some(Ok(handshake)) = handshake else {
             return Ok(None);
         };
         let kept = Kept::new(fresh(), owner, false);
-        kept.session.resume(capabilities);
+        kept.session.resume(handshake);
         insert(&mut table, id, kept.clone());
         Ok(Some(kept))
     }
@@ -137,9 +136,9 @@ fn insert(table: &mut Table, id: &str, kept: Arc<Kept>) {
     table.insert(id.into(), Entry { kept: Some(kept), used: Instant::now() });
 }
 
-/// `capabilities`, or if they are too large for an id, as many of them as fit.
-fn portable(capabilities: Option<Raw<'_>>) -> Json {
-    let mut members = capabilities.and_then(Raw::object).unwrap_or_default().members().to_vec();
+/// `handshake` with as many of its capabilities as fit in an id.
+fn portable(handshake: &Json) -> Option<Json> {
+    let mut members = handshake.raw().get("capabilities")?.object()?.members().to_vec();
     members.sort_by_key(|member| member.value().as_str().len());
     let mut kept = ObjectBuilder::default();
     let mut size = 0;
@@ -151,11 +150,13 @@ fn portable(capabilities: Option<Raw<'_>>) -> Json {
         }
         kept.member(member);
     }
-    kept.build()
+    let mut portable = ObjectBuilder::default();
+    portable.raw("protocolVersion", handshake.raw().get("protocolVersion")?);
+    Some(portable.raw("capabilities", kept.build().raw()).build())
 }
 
 impl Owner {
-    /// The `1` is the version of an id's contents: a nonce, then the capabilities as JSON.
+    /// The `1` is the version of an id's contents: a nonce, then the handshake as JSON.
     fn purpose(&self) -> String {
         format!("session/1/{}", self.server.as_deref().unwrap_or_default())
     }

@@ -6,7 +6,7 @@ use axum::http::StatusCode;
 
 use super::{Page, labels};
 
-const METHODS: [&str; 25] = [
+const METHODS: [&str; 26] = [
     "tools/call",
     "tools/list",
     "server/discover",
@@ -23,6 +23,7 @@ const METHODS: [&str; 25] = [
     "logging/setLevel",
     "subscriptions/listen",
     "tasks/get",
+    "tasks/result",
     "tasks/update",
     "tasks/cancel",
     "notifications/initialized",

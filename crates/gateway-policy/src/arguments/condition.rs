@@ -3,10 +3,11 @@
 use super::host::{self, HostRule};
 use super::number::{self, Range};
 use super::path::{self, Folder};
-use super::selector::{Call, OVERHEAD, Selector};
-use super::text::{self, Text};
+use super::selector::{Call, FOLDING, OVERHEAD, Selector};
+use super::text::{self, Readings, Text};
 use super::verdict::{Judged, Verdict};
 use crate::agent::Rule;
+use crate::fold::unfolded_bytes;
 use crate::pattern::Pattern;
 
 /// The longest JSON text of a value that is judged.
@@ -58,14 +59,34 @@ impl Condition {
         if json.len() > MAX_VALUE_BYTES {
             return Err("is larger than 1 MiB");
         }
-        call.spend((json.len() + OVERHEAD).saturating_mul(self.cost))?;
-        self.tests.iter().try_fold(Verdict::Holds, |all, test| Ok(all.and(test.judge(json)?)))
+        let string = serde_json::from_str::<String>(json).ok();
+        let readings = string.as_deref().and_then(|text| self.readings(text)).transpose()?;
+        let texts = string.as_deref().into_iter().chain(readings.iter().flat_map(Readings::texts));
+        let bytes = texts.map(unfolded_bytes).sum::<usize>().max(json.len());
+        call.spend((bytes + OVERHEAD).saturating_mul(self.cost))?;
+        self.tests.iter().try_fold(Verdict::Holds, |all, test| {
+            Ok(all.and(test.judge(json, string.as_deref(), readings.as_ref())?))
+        })
+    }
+
+    /// For the tests of text, if another test says that the value is a path or a URL.
+    fn readings(&self, value: &str) -> Option<Judged<Readings>> {
+        self.tests.iter().find(|test| matches!(test, Test::Strings(_) | Test::Matches(_)))?;
+        self.tests.iter().find_map(|test| match test {
+            Test::Under(_) => Some(path::readings(value)),
+            Test::Host(_) => Some(host::readings(value)),
+            _ => None,
+        })
     }
 }
 
 impl Test {
-    fn judge(&self, json: &str) -> Judged {
-        let string = || serde_json::from_str::<String>(json).map_err(|_| "is not a string");
+    fn judge(&self, json: &str, string: Option<&str>, readings: Option<&Readings>) -> Judged {
+        let string = string.ok_or("is not a string");
+        let as_text = |test: &dyn Fn(&str) -> Judged| match readings {
+            Some(readings) => readings.judge(string?, test),
+            None => test(string?),
+        };
         match self {
             Self::Booleans(listed) => {
                 let value: bool = json.parse().map_err(|_| "is not a boolean")?;
@@ -77,10 +98,10 @@ impl Test {
                 Err("is not a number")
             }
             Self::Numbers(ranges) => number::within(ranges, json),
-            Self::Strings(literals) => text::equals(literals, &string()?),
-            Self::Matches(patterns) => text::matches(patterns, &string()?),
-            Self::Under(folders) => path::under(folders, &string()?),
-            Self::Host(rules) => host::leads_to(rules, &string()?),
+            Self::Strings(literals) => as_text(&|value| text::equals(literals, value)),
+            Self::Matches(patterns) => as_text(&|value| text::matches(patterns, value)),
+            Self::Under(folders) => path::under(folders, string?),
+            Self::Host(rules) => host::leads_to(rules, string?),
         }
     }
 
@@ -95,7 +116,6 @@ impl Test {
 
     /// At worst, a pattern is tried anew from each byte of the value.
     pub(super) fn cost(&self) -> usize {
-        const FOLDING: usize = 8;
         FOLDING
             + match self {
                 Self::Matches(all) => all.iter().map(|one| one.written.as_str().len()).sum(),

@@ -2,13 +2,18 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-use ipnet::IpNet;
+use ipnet::{IpNet, Ipv4Net};
 use url::{Host, Url};
 
+use super::text::Readings;
 use super::verdict::{Judged, Verdict};
 use crate::pattern::{Pattern, WILDCARDS};
+use crate::uri;
 
 const MAX_URL_BYTES: usize = 8192;
+const NOT_A_URL: &str = "is not a URL that begins `https://`, `http://`, `wss://` or `ws://`";
+/// What the usual `/etc/hosts` calls this machine, besides `localhost`.
+const LOCAL_NAMES: [&str; 3] = ["localhost.localdomain", "ip6-localhost", "ip6-loopback"];
 /// The two editions of IDNA send names with these to different hosts.
 const DEVIATIONS: [char; 5] = ['ß', 'ẞ', 'ς', '\u{200c}', '\u{200d}'];
 
@@ -32,7 +37,7 @@ impl HostRule {
             return Ok(Self::Network(address.to_canonical().into()));
         }
         if let Ok(network) = text.parse::<IpNet>() {
-            return Ok(Self::Network(network.trunc()));
+            return Ok(Self::Network(canonical(network.trunc())));
         }
         if text.contains([':', '/', '@']) {
             return Err("has a scheme, a user, a port or a path");
@@ -71,6 +76,13 @@ impl HostRule {
     }
 }
 
+/// An IPv4 address that is mapped into IPv6 is judged as IPv4, so a network of them must be too.
+fn canonical(network: IpNet) -> IpNet {
+    let IpNet::V6(mapped) = network else { return network };
+    let plain = mapped.addr().to_ipv4_mapped().zip(mapped.prefix_len().checked_sub(96));
+    plain.and_then(|(address, bits)| Ipv4Net::new(address, bits).ok()).map_or(network, IpNet::V4)
+}
+
 fn ascii_label(label: &str) -> Option<String> {
     if label.is_ascii() {
         let is_valid = |one: char| one.is_ascii_alphanumeric() || "-_*?".contains(one);
@@ -86,8 +98,6 @@ fn ascii_label(label: &str) -> Option<String> {
 impl Target {
     /// Refuses the spellings over which URL parsers disagree.
     fn of(text: &str) -> Judged<Self> {
-        const NOT_A_URL: &str =
-            "is not a URL that begins `https://`, `http://`, `wss://` or `ws://`";
         if text.len() > MAX_URL_BYTES {
             return Err("is longer than 8,192 bytes");
         }
@@ -120,9 +130,23 @@ impl Target {
         target.filter(|_| is_plain).ok_or("spells its host in an unusual way")
     }
 
+    /// The IPv4 address behind an IPv4-compatible, translated, NAT64 or 6to4 address.
+    fn carried(&self) -> Option<Self> {
+        let Self::Address(IpAddr::V6(address)) = self else { return None };
+        let ([0, 0, 0, 0, 0 | 0xffff, 0, high, low]
+        | [0x64, 0xff9b, 0, 0, 0, 0, high, low]
+        | [0x2002, high, low, ..]) = address.segments()
+        else {
+            return None;
+        };
+        Some(Self::Address(Ipv4Addr::from(u32::from(high) << 16 | u32::from(low)).into()))
+    }
+
     fn is_this_machine(&self) -> bool {
         match self {
-            Self::Name(name) => name.rsplit('.').next() == Some("localhost"),
+            Self::Name(name) => {
+                name.rsplit('.').next() == Some("localhost") || LOCAL_NAMES.contains(&name.as_str())
+            }
             Self::Address(address) => address.is_loopback() || address.is_unspecified(),
         }
     }
@@ -130,8 +154,30 @@ impl Target {
 
 pub(super) fn leads_to(rules: &[HostRule], value: &str) -> Judged {
     let target = Target::of(value)?;
+    let is_listed = |target: &Target| rules.iter().any(|rule| rule.matches(target));
+    let is_local = target.is_this_machine() && rules.iter().any(HostRule::names_this_machine);
     Ok(Verdict::of(
-        rules.iter().any(|rule| rule.matches(&target)),
-        target.is_this_machine() && rules.iter().any(HostRule::names_this_machine),
+        is_listed(&target),
+        is_local || target.carried().as_ref().is_some_and(is_listed),
     ))
+}
+
+pub(super) fn readings(value: &str) -> Judged<Readings> {
+    Target::of(value)?;
+    let url = Url::parse(value).map_err(|_| NOT_A_URL)?;
+    let decoded = |text: &str| uri::decode(text).ok_or("is percent-encoded too often");
+    let host = url.host_str().unwrap_or_default().trim_end_matches('.');
+    let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
+    let (path, mut bare) = (decoded(url.path())?, format!("{}://{host}{port}", url.scheme()));
+    for segment in path.split('/').filter(|segment| !matches!(*segment, "" | ".")) {
+        bare.extend(["/", segment]);
+    }
+    let slash = if path.ends_with('/') { "/" } else { "" };
+    let query = url.query().map(|query| decoded(&format!("?{query}"))).transpose()?;
+    let is_clear = uri::readings(uri::without_query(value)).is_some();
+    Ok(Readings {
+        // A fragment is not sent.
+        resolved: value.split('#').next().filter(|_| is_clear).map(str::to_owned),
+        lenient: vec![format!("{bare}{slash}{}", query.unwrap_or_default()), bare],
+    })
 }

@@ -92,12 +92,6 @@ impl<'p> Principal<'p> {
         self.veto(server, Item::Call(tool, Arguments(json))).map(ArgumentRefusal::vetoed)
     }
 
-    /// Whether any rule on arguments concerns this tool.
-    pub fn limits_arguments(&self, server: &str, tool: &str) -> bool {
-        let mut sections = self.holders().flat_map(|agent| [&agent.allow, &agent.deny]);
-        sections.any(|section| !entries(&section.arguments, server, tool).is_empty())
-    }
-
     fn first_refusal(
         &self,
         refuse: impl Fn(&'p Agent) -> Option<ArgumentRefusal<'p>>,

@@ -39,6 +39,10 @@ impl Number {
         Some(Self { written: text.into(), sign, exponent, digits, rounded })
     }
 
+    fn overflows(&self) -> bool {
+        self.rounded.abs() >= OVERFLOW
+    }
+
     fn compare(&self, other: &Self) -> Ordering {
         let size = (self.exponent, &self.digits).cmp(&(other.exponent, &other.digits));
         self.sign.cmp(&other.sign).then(if self.sign < 0 { size.reverse() } else { size })
@@ -58,8 +62,9 @@ impl Range {
     }
 
     pub(super) fn covers(&self, inner: &Self) -> bool {
-        let reaches = |ours: &Option<Number>, theirs: &Option<Number>| {
-            ours.is_none() || theirs.as_ref().is_some_and(|bound| self.contains(bound))
+        let reaches = |ours: &Option<Number>, theirs: &Option<Number>| match ours {
+            None => !theirs.as_ref().is_some_and(Number::overflows),
+            Some(_) => theirs.as_ref().is_some_and(|bound| self.contains(bound)),
         };
         reaches(&self.min, &inner.min) && reaches(&self.max, &inner.max)
     }
@@ -69,7 +74,13 @@ impl Range {
             && self.max.as_ref().is_none_or(|max| max.compare(value).is_ge())
     }
 
-    /// Bounds without a decimal point suggest a server that cuts fractions off.
+    /// An open end does not vouch for a number that could come out with the other sign.
+    fn surely_contains(&self, value: &Number) -> bool {
+        let end = if value.sign < 0 { &self.min } else { &self.max };
+        self.contains(value) && (end.is_some() || !value.overflows())
+    }
+
+    /// Bounds without a decimal point suggest a server that takes whole numbers.
     pub(super) fn is_of_integers(&self) -> bool {
         self.min.iter().chain(&self.max).all(|bound| !bound.written.contains('.'))
     }
@@ -79,14 +90,15 @@ impl Range {
             self.min.as_ref().is_none_or(|min| min.rounded <= value)
                 && self.max.as_ref().is_none_or(|max| max.rounded >= value)
         };
-        inside(value) || (self.is_of_integers() && inside(value.trunc()))
+        let whole = [value.trunc(), value.floor(), value.round()];
+        inside(value) || (self.is_of_integers() && whole.into_iter().any(inside))
     }
 }
 
 pub(super) fn within(ranges: &[Range], json: &str) -> Judged {
     let value = Number::parse(json).ok_or("is too long or too large a number")?;
-    let strictly = ranges.iter().any(|range| range.contains(&value));
-    if !strictly && value.rounded.abs() >= OVERFLOW {
+    let strictly = ranges.iter().any(|range| range.surely_contains(&value));
+    if !strictly && value.overflows() {
         return Err("is too large a number");
     }
     Ok(Verdict::of(strictly, ranges.iter().any(|range| range.contains_rounded(value.rounded))))

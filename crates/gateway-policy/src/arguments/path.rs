@@ -1,7 +1,8 @@
 //! Whether a path lies under a folder, by its text alone.
 
-use super::text::fold;
+use super::text::Readings;
 use super::verdict::{Judged, Verdict};
+use crate::fold::fold;
 use crate::uri;
 
 const MAX_PATH_BYTES: usize = 4096;
@@ -35,18 +36,24 @@ impl Normal {
         if text.is_empty() || text.len() > MAX_PATH_BYTES {
             return Err("is empty, or longer than 4,096 bytes");
         }
-        if text.contains(char::is_control) || text.trim() != text {
-            return Err("has a control character, or a space at one end");
+        if text.contains(char::is_control) || text.trim().trim_matches(['"', '\'']) != text {
+            return Err("has a control character, or a space or a quotation mark at one end");
         }
         let first = text.split('/').next().unwrap_or_default();
         let root = match text.as_bytes() {
             [letter, b':', b'/' | b'\\', ..] if letter.is_ascii_alphabetic() => Root::Drive,
             _ if text.contains('\\') => return Err("has a backslash"),
             [b'/', ..] => Root::Slash,
-            [b'~' | b'$' | b'%' | b'-', ..] => return Err("begins with `~`, `$`, `%` or `-`"),
+            [b'~' | b'$' | b'%' | b'-' | b'{', ..] => {
+                return Err("begins with `~`, `$`, `%`, `-` or `{`");
+            }
             _ if first.contains(':') => return Err("begins with a scheme or a host"),
             _ => Root::Relative,
         };
+        // These can expand to any number of segments, or none.
+        if (text.contains(['{', '$']) || text.contains("**")) && text.contains("..") {
+            return Err("has both `..` and a glob or a variable");
+        }
         let mut path = Self { root, segments: Vec::new(), lowest: None };
         for segment in text.split(['/', '\\']).filter(|segment| !matches!(*segment, "" | ".")) {
             if segment == ".." {
@@ -58,6 +65,8 @@ impl Normal {
                 path.lowest = Some(path.lowest.map_or(left, |lowest| lowest.min(left)));
             } else if segment.trim_matches(['.', ' ']).is_empty() {
                 return Err("has a segment of only dots and spaces");
+            } else if may_become_parent(segment) {
+                return Err("has a segment that could be read as `..`");
             } else {
                 path.segments.push(segment.to_owned());
             }
@@ -70,7 +79,7 @@ impl Normal {
     fn leniently(text: &str) -> Judged<Self> {
         let decoded = uri::decode(text).ok_or("is percent-encoded too often")?;
         let mut path = Self::parse(&fold(&decoded))?;
-        for segment in &mut path.segments {
+        for segment in path.segments.iter_mut().skip(usize::from(path.root == Root::Drive)) {
             let name = segment.split(':').next().unwrap_or_default();
             segment.truncate(name.trim_end_matches(['.', ' ']).len());
         }
@@ -85,23 +94,50 @@ impl Normal {
 
     /// Whether a glob, a variable or a Windows short name could expand to something in `folder`.
     fn may_expand_under(&self, folder: &Self) -> bool {
-        let expands = |segment: &str| {
-            segment.contains(['*', '?', '$']) || (self.root == Root::Drive && segment.contains('~'))
-        };
         let mut pairs = self.segments.iter().zip(&folder.segments);
-        pairs.find(|(ours, theirs)| ours != theirs).is_some_and(|(ours, _)| expands(ours))
+        pairs.find(|(ours, theirs)| ours != theirs).is_some_and(|(ours, theirs)| {
+            may_expand_to(ours, theirs) || (self.root == Root::Drive && ours.contains(['~', '%']))
+        })
+    }
+
+    fn joined(&self, separator: &str) -> String {
+        let start = if self.root == Root::Slash { "/" } else { "" };
+        format!("{start}{}", self.segments.join(separator))
+    }
+}
+
+/// As do `.?` and `.{.,a}` in a glob, `.$EMPTY.` in a shell, `..;a` in a URL and `..:a` on Windows.
+fn may_become_parent(segment: &str) -> bool {
+    let pieces = segment.split(['{', ',', '}', '$', ';', ':']);
+    let mut after_dot = pieces.filter_map(|piece| Some(piece.strip_prefix('.')?.trim_matches('*')));
+    after_dot.any(|rest| matches!(rest, "" | "." | "?") || rest.starts_with('['))
+}
+
+fn may_expand_to(segment: &str, name: &str) -> bool {
+    let has_group = ["@(", "+(", "!("].iter().any(|opening| segment.contains(opening));
+    if has_group || segment.contains(['*', '?', '$', '{', '|']) {
+        return true;
+    }
+    // A plain class is one character. Real names have brackets too, as in `[id].tsx`.
+    let Some((before, rest)) = segment.split_once('[') else { return false };
+    match rest.split_once(']') {
+        Some((class, after)) if !class.contains('[') && !after.contains(['[', ']']) => {
+            let between = name.strip_prefix(before).and_then(|rest| rest.strip_suffix(after));
+            between.is_some_and(|between| between.chars().count() == 1)
+        }
+        _ => true,
     }
 }
 
 impl Folder {
     /// The error follows "it".
     pub(super) fn parse(text: &str) -> Judged<Self> {
+        if text.contains(['*', '?']) || text.contains("${") {
+            return Err("has a wildcard or a variable, and neither is expanded");
+        }
         let (strict, lenient) = (Normal::parse(text)?, Normal::leniently(text)?);
         if strict.lowest.or(lenient.lowest).is_some() {
             return Err("has a `..`");
-        }
-        if text.contains(['*', '?']) || text.contains("${") {
-            return Err("has a wildcard or a variable, and neither is expanded");
         }
         Ok(Self { written: text.into(), strict, lenient })
     }
@@ -117,6 +153,17 @@ impl Folder {
     pub(super) fn root(&self) -> Root {
         self.strict.root
     }
+}
+
+pub(super) fn readings(value: &str) -> Judged<Readings> {
+    let (strict, lenient) = (Normal::parse(value)?, Normal::leniently(value)?);
+    let start = if value.starts_with("./") { "./" } else { "" };
+    let separator = if value.contains('\\') { "\\" } else { "/" };
+    let separators = ["/"].into_iter().chain((lenient.root == Root::Drive).then_some("\\"));
+    Ok(Readings {
+        resolved: Some(format!("{start}{}", strict.joined(separator))),
+        lenient: separators.map(|separator| lenient.joined(separator)).collect(),
+    })
 }
 
 /// The `folders` all have the same kind of root.

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::verdict::Verdict;
-use super::{Alternative, Condition};
+use super::{Alternative, Condition, Test};
 use crate::decision::Decision;
 use crate::syntax::quoted;
 
@@ -66,8 +66,11 @@ impl fmt::Display for ArgumentRefusal<'_> {
             Reason::Unmet(unmet) => {
                 let clauses = unmet.iter().map(|(condition, verdict)| {
                     let (name, wording) = (quoted(&condition.name), &condition.wording);
+                    let is_number = matches!(condition.tests.first(), Some(Test::Numbers(_)));
                     match verdict {
-                        Verdict::Resembles => format!("{name} must be {wording}, spelt exactly so"),
+                        Verdict::Resembles if !is_number => {
+                            format!("{name} must be {wording}, spelt exactly so")
+                        }
                         _ => format!("{name} must be {wording}{}", doubt(", but it", *verdict)),
                     }
                 });

@@ -6,8 +6,8 @@ use std::fmt;
 use serde::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::text::fold;
 use super::verdict::Judged;
+use crate::fold::{fold_name, is_same_argument, unfolded_bytes};
 
 const MAX_STEPS: usize = 8;
 /// The most members of an object, or items of a list, on the way to a value.
@@ -16,6 +16,8 @@ const MAX_CHILDREN: usize = 10_000;
 const MAX_WORK: usize = 128 << 20;
 /// What a value or a member costs besides its bytes.
 pub(super) const OVERHEAD: usize = 64;
+/// What it costs to fold a byte.
+pub(super) const FOLDING: usize = 8;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Step {
@@ -53,11 +55,6 @@ impl Selector {
     }
 }
 
-/// Go's decoder ignores the case of keys, others also `_` and `-`, and C stops at a NUL.
-fn fold_key(key: &str) -> String {
-    fold(key.split('\0').next().unwrap_or_default()).replace(['_', '-'], "")
-}
-
 struct Child<'j> {
     key: String,
     folded: String,
@@ -65,7 +62,7 @@ struct Child<'j> {
 }
 
 /// An object's members, repeats included, or a list's items.
-struct Children<'j>(Vec<Child<'j>>);
+struct Children<'j>(Vec<(String, &'j str)>);
 
 impl<'j> Deserialize<'j> for Children<'j> {
     fn deserialize<D: Deserializer<'j>>(deserializer: D) -> Result<Self, D::Error> {
@@ -75,7 +72,7 @@ impl<'j> Deserialize<'j> for Children<'j> {
 
 impl<'j> Children<'j> {
     fn push<E: Error>(&mut self, key: String, value: &'j RawValue) -> Result<(), E> {
-        self.0.push(Child { folded: fold_key(&key), key, json: value.get() });
+        self.0.push((key, value.get()));
         if self.0.len() > MAX_CHILDREN { Err(E::custom("too many")) } else { Ok(()) }
     }
 }
@@ -159,13 +156,15 @@ impl<'j> Call<'j> {
 
     fn children(&self, json: &'j str, opening: char) -> Judged<Vec<Child<'j>>> {
         self.spend(json.len())?;
-        match (json.starts_with(opening), opening) {
-            (false, '[') => Err("is not in a list"),
-            (false, _) => Err("is not in an object"),
-            (true, _) => serde_json::from_str(json)
-                .map(|children: Children<'j>| children.0)
-                .map_err(|_| "is in JSON that is invalid, or has over 10,000 members or items"),
+        if !json.starts_with(opening) {
+            return Err(if opening == '[' { "is not in a list" } else { "is not in an object" });
         }
+        let Children(children) = serde_json::from_str(json)
+            .map_err(|_| "is in JSON that is invalid, or has over 10,000 members or items")?;
+        let key_bytes: usize = children.iter().map(|(key, _)| unfolded_bytes(key)).sum();
+        self.spend(key_bytes.saturating_mul(FOLDING))?;
+        let child = |(key, json): (String, &'j str)| Child { folded: fold_name(&key), key, json };
+        Ok(children.into_iter().map(child).collect())
     }
 }
 
@@ -185,7 +184,7 @@ pub(crate) fn with_fixed(json: &str, fixed: &[(String, String)]) -> Option<Strin
     let value = |json: &str| serde_json::from_str::<serde_json::Value>(json).ok();
     let mut members = Vec::new();
     for child in &given {
-        match fixed.iter().find(|(key, _)| fold_key(key) == child.folded) {
+        match fixed.iter().find(|(key, _)| is_same_argument(key, &child.key)) {
             None => members.push(member(&child.key, child.json)),
             Some((_, json)) if value(json) == value(child.json) => {}
             Some(_) => return None,
@@ -197,15 +196,14 @@ pub(crate) fn with_fixed(json: &str, fixed: &[(String, String)]) -> Option<Strin
 
 /// The member named `key`, provided that no other could be taken for it.
 fn member<'j>(members: &[Child<'j>], key: &str, rest: &[Step]) -> Judged<Option<&'j str>> {
-    let folded = fold_key(key);
-    let flattened = rest.iter().fold(folded.clone(), |path, step| match step {
-        Step::Key(key) => format!("{path}.{}", fold_key(key)),
-        Step::Each => path + "[]",
-    });
+    let folded = fold_name(key);
+    // Some servers unfold `a.b` or `a[b]` into a member of `a`.
+    let is_alike = |name: &str| match name.strip_prefix(&folded) {
+        Some(after) => after.is_empty() || (!rest.is_empty() && after.starts_with(['.', '['])),
+        None => false,
+    };
     // In JavaScript, copying an object turns the members of `__proto__` into inherited ones.
-    let mut alike = members
-        .iter()
-        .filter(|one| one.folded == folded || one.folded == flattened || one.key == "__proto__");
+    let mut alike = members.iter().filter(|one| is_alike(&one.folded) || one.key == "__proto__");
     match (alike.next(), alike.next()) {
         (None, _) => Ok(None),
         (Some(only), None) if only.key == key => Ok(Some(only.json)),

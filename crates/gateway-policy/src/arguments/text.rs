@@ -1,23 +1,15 @@
 //! Text as a lenient server may read it.
 
-use unicode_normalization::UnicodeNormalization;
-
 use super::verdict::{Judged, Verdict};
+use crate::fold::fold;
 use crate::pattern::Pattern;
-
-/// Without differences of letter case or Unicode form.
-pub(super) fn fold(text: &str) -> String {
-    if text.is_ascii() {
-        return text.to_ascii_lowercase();
-    }
-    // By way of upper case, so that `ſ` and `ı` meet `s` and `i`.
-    text.nfkc().flat_map(char::to_uppercase).flat_map(char::to_lowercase).collect()
-}
 
 /// As [`fold`], with each run of white space as one space.
 fn loosen(text: &str) -> String {
+    // Java and Python also trim control characters, and JavaScript the byte order mark.
+    let text = text.replace(|one: char| one.is_control() || one == '\u{feff}', " ");
     let mut loose = String::with_capacity(text.len());
-    for character in fold(text).chars() {
+    for character in fold(&text).chars() {
         if !character.is_whitespace() {
             loose.push(character);
         } else if !loose.ends_with(' ') {
@@ -60,6 +52,33 @@ pub(super) fn matches(patterns: &[Text<Pattern>], value: &str) -> Judged {
         patterns.iter().any(|one| one.written.matches(value)),
         patterns.iter().any(|one| one.loose.matches(&loose) || one.loose.matches(loose.trim())),
     ))
+}
+
+/// What a server makes of a value that is known to be a path or a URL.
+pub(super) struct Readings {
+    /// What it names, spelt as the caller did. `None` if that depends on the server.
+    pub(super) resolved: Option<String>,
+    /// What else it could name.
+    pub(super) lenient: Vec<String>,
+}
+
+impl Readings {
+    /// A test of the text holds only if it holds of what the text names, and likewise for failing.
+    pub(super) fn judge(&self, written: &str, test: impl Fn(&str) -> Judged) -> Judged {
+        let verdict = test(written)?;
+        let Some(resolved) = &self.resolved else { return Ok(Verdict::Resembles) };
+        let lenient = self.lenient.iter().filter(|_| verdict == Verdict::Fails);
+        for reading in lenient.chain([resolved]) {
+            if test(reading)? != verdict {
+                return Ok(Verdict::Resembles);
+            }
+        }
+        Ok(verdict)
+    }
+
+    pub(super) fn texts(&self) -> impl Iterator<Item = &str> {
+        self.resolved.iter().chain(&self.lenient).map(String::as_str)
+    }
 }
 
 /// A server written in C stops reading at a NUL.

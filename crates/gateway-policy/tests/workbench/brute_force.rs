@@ -127,6 +127,8 @@ fn argument_rules() -> impl Strategy<Value = Value> {
         json!({"max": 1}),
         json!({"max": 2.5}),
         json!({"min": 1, "max": 2}),
+        json!({"min": 1}),
+        json!({"equals": 1e30}),
         json!({"equals": 1}),
         json!({"one_of": [1, 2]}),
         json!({"equals": "/a"}),
@@ -169,7 +171,7 @@ proptest! {
             let (allow, deny) = if is_allow { (changed, &rules[2]) } else { (&rules[2], changed) };
             with_agent(&json!({"allow": {"servers": ["s"], "arguments": allow}, "deny": {"arguments": deny}}))
         });
-        let values = json!([null, 0, 1, 1.5, 2, 2.7, 3, "/a", "/A", "/ab", "/a/b", "/a/c", "/a/b/../c", "/z", "c"]);
+        let values = json!([null, 0, 1, 1.5, 2, 2.7, 3, 1e30, "/a/b/", "/a", "/A", "/ab", "/a/b", "/a/c", "/a/b/../c", "/z", "c"]);
         let values = values.as_array().unwrap();
         let calls = values.iter().flat_map(|x| values.iter().map(move |y| {
             let given = [("x", x), ("y", y)].into_iter().filter(|(_, value)| !value.is_null());

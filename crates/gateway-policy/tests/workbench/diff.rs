@@ -76,6 +76,13 @@ fn narrower_arguments_are_proved_to_allow_nothing_new() {
 }
 
 #[test]
+fn an_open_range_is_not_taken_to_cover_a_number_that_overflows() {
+    let rule = |condition| allowing("arguments", json!({"query": {"n": condition}}));
+    let found = lines(&rule(json!({"min": 1})), &rule(json!({"equals": 1e30})));
+    assert!(found[0].starts_with("Allow Agent"), "{found:?}");
+}
+
+#[test]
 fn a_narrower_resource_list_only_denies() {
     let [old, new] = ["kb://*", "kb://open/*"].map(|uri| allowing("resources", json!([uri])));
     assert_eq!(lines(&old, &new), [r#"Deny Agent("a") db kb://example"#]);

@@ -3,6 +3,7 @@
 
 mod brute_force;
 mod diff;
+mod limits;
 mod lint;
 mod others;
 mod stand_ins;

@@ -1,8 +1,7 @@
 //! Explanations, the matrix, files of tests and suggestions.
 
 use gateway_policy::workbench::{
-    Access, Effect, Inventory, Match, MatrixError, Request, Status, Suite, Usage, explain, matrix,
-    suggest,
+    Access, Effect, Inventory, Match, Request, Status, Suite, Usage, explain, matrix, suggest,
 };
 use gateway_policy::{Identity, Policy};
 use serde_json::json;
@@ -54,9 +53,6 @@ fn a_matrix_has_real_tools_where_they_are_known_and_else_patterns() {
         ["files d* Limited", "files drop_x No", "web * Some", "web drop_* No", "web fetch Limited"]
     );
     assert_eq!(cells(Some("acme"))[2], "web * No");
-
-    (0..130_000).for_each(|number| inventory.add_tool("big", &number.to_string(), None));
-    assert_eq!(matrix(&fixture(), &["writer"; 2], None, &inventory), Err(MatrixError::TooLarge));
 }
 
 #[test]

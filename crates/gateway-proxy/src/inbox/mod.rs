@@ -2,9 +2,9 @@
 
 mod unprompted;
 
-use std::collections::HashMap;
 use std::sync::{Arc, OnceLock, Weak};
 
+use foldhash::HashMap;
 use parking_lot::Mutex;
 use tokio::sync::{oneshot, watch};
 
@@ -191,6 +191,9 @@ impl Inbox {
                 ("notifications/resources/updated", Some(params)) => {
                     self.hub.watches.deliver(&params);
                 }
+                ("notifications/cancelled", Some(params)) => {
+                    self.torn_down(params.raw(), followup);
+                }
                 (ACKNOWLEDGED, params) => self.acknowledged(params),
                 (LOG, Some(params)) => self.notice(within, LOG, params),
                 (ELICITED, Some(params)) => self.notice(within, ELICITED, params),
@@ -226,6 +229,14 @@ impl Inbox {
             // What changed before the subscription to lists took effect was never announced.
             None => self.note_tool_change(),
         }
+    }
+
+    /// A modern server ends a subscription by cancelling it, which is as good as an answer.
+    fn torn_down(&self, params: Raw<'_>, followup: &mut Followup) -> Option<()> {
+        let id = own_number(params.get("requestId")?)?;
+        let is_subscription = self.requests.lock().waiting.get(&id)?.is_subscription;
+        let ended = Ok(Reply::Result(Json::empty_object()));
+        is_subscription.then(|| self.answer(&Id::Number(id), ended, followup))
     }
 
     fn answer(&self, id: &Id, answer: Answer, followup: &mut Followup) {
@@ -285,6 +296,23 @@ impl From<Fault> for Failure {
         match fault {
             Fault::TooLarge { limit } => Self::TooLarge { limit },
             other => Self::bad_reply(other.to_string()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_servers_cancellation_ends_a_subscription_and_no_other_request() {
+        let inbox = Inbox::new(&Hub::new("s", None, Arc::default()));
+        for (method, ends) in [("subscriptions/listen", true), ("tools/call", false)] {
+            let (id, mut answer) = inbox.expect(method, None, None).unwrap();
+            let line =
+                format!(r#"{{"method":"notifications/cancelled","params":{{"requestId":{id}}}}}"#);
+            inbox.deliver(Message::parse(line.into()), b"");
+            assert_eq!(answer.try_recv().is_ok(), ends, "{method}");
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Inbox, Waiter};
-use crate::attribution::Attribution;
+use crate::attribution::{Attribution, Party};
 use crate::error::excerpt;
 use crate::wire::{Id, Json, Raw, Reply};
 use crate::{Listener, Question};
@@ -30,15 +30,15 @@ impl Inbox {
                 requests.waiting.values().find(follows).and_then(|waiter| waiter.party.clone());
             return party.map_or(Attribution::NoCall, Attribution::To);
         }
-        let calls = requests.waiting.iter().filter(|(_, waiter)| !waiter.is_subscription);
-        let mut calls = calls.filter_map(|(id, waiter)| Some((*id, waiter.party.as_ref()?)));
-        match within {
-            None => requests.abandoned.attribute(calls),
-            Some(within) => match calls.find(|(id, _)| *id == within) {
-                Some((_, party)) => Attribution::To(party.clone()),
-                None => Attribution::NoCall,
-            },
+        fn caller(waiter: &Waiter) -> Option<&Party> {
+            waiter.party.as_ref().filter(|_| !waiter.is_subscription)
         }
+        let Some(within) = within else {
+            let calls = requests.waiting.iter().filter_map(|(id, it)| Some((*id, caller(it)?)));
+            return requests.abandoned.attribute(calls);
+        };
+        let party = requests.waiting.get(&within).and_then(caller).cloned();
+        party.map_or(Attribution::NoCall, Attribution::To)
     }
 
     fn host(&self) -> Option<Arc<dyn Listener>> {

@@ -11,7 +11,7 @@ use sha2::{Digest as _, Sha256};
 use tokio::time::Instant;
 use url::Url;
 
-use super::challenge::Challenge;
+use super::challenge::{Challenge, scopes, spaced};
 use super::record::Tokens;
 use super::web::Web;
 use super::{LoginError, Mask, TokenStore};
@@ -37,7 +37,7 @@ pub struct Options {
     pub client_metadata_url: Option<String>,
     /// Act as the client itself, with no person and no browser.
     pub client_credentials: bool,
-    /// What to ask for at first, in place of what the server suggests.
+    /// What to ask for at first, in place of what the server suggests. Others make another login.
     pub scopes: Vec<String>,
     /// What tokens are asked for, in place of what the server's metadata says.
     pub resource: Option<String>,
@@ -97,7 +97,8 @@ impl Account {
         let Options { client_id, client_credentials, resource, owner, .. } = &options;
         let identity =
             serde_json::json!([url.as_str(), client_id, client_credentials, resource, owner]);
-        let key = Sha256::digest(identity.to_string());
+        // A login keeps all that it ever asked for, so one with other scopes must be another.
+        let key = Sha256::digest(identity.to_string() + &spaced(&scopes(&options.scopes)));
         Ok(Self(Arc::new(Inner {
             remote: Remote { account: None, ..remote.clone() },
             url,
@@ -181,9 +182,17 @@ impl Account {
             tokens = self.0.memory.lock().tokens.clone();
         }
         match tokens {
+            // While it is still good, only one request waits for the issuer.
+            Some(good)
+                if good.is_due() && !good.has_expired() && self.0.renewing.try_lock().is_err() =>
+            {
+                Ok(Some(good))
+            }
             Some(due) if due.is_due() && self.can_renew(&due) => {
                 match Box::pin(self.renew(Some(due.clone()), None)).await {
-                    Err(Failure::Unavailable(_)) if !due.has_expired() => Ok(Some(due)),
+                    Err(_) if !due.has_expired() && self.0.memory.lock().tokens.is_some() => {
+                        Ok(Some(due))
+                    }
                     renewed => renewed.map(Some),
                 }
             }

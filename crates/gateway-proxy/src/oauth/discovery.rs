@@ -76,7 +76,9 @@ pub(super) async fn discover(
         (None, None) => server.origin().ascii_serialization() + server.path().trim_end_matches('/'),
     };
     let issuer = match (&account.0.metadata_url, &published) {
-        (Some(url), _) => web.document(url).await?.ok_or_else(|| no_metadata(url))?,
+        (Some(url), _) => {
+            web.document(std::slice::from_ref(url)).await?.ok_or_else(|| no_metadata(url))?
+        }
         (None, Some(published)) => first_issuer(web, &published.authorization_servers).await?,
         // Before revision 2025-06-18, a server was its own authorization server.
         (None, None) => issuer(web, &server.origin().ascii_serialization())
@@ -97,12 +99,7 @@ async fn resource_metadata(
     let mut places = Vec::from_iter(challenge.metadata.clone());
     places.extend([parse(&format!("{root}{}", path.trim_end_matches('/')))?, parse(&root)?]);
     places.dedup();
-    for place in &places {
-        if let Some(found) = web.document(place).await? {
-            return Ok(Some(found));
-        }
-    }
-    Ok(None)
+    web.document(&places).await
 }
 
 /// Whether a token for `resource` is meant for `server`.
@@ -132,23 +129,20 @@ pub(super) async fn issuer(web: &Web, name: &str) -> Result<Option<Issuer>, Logi
     web.check(&url).await?;
     let (origin, path) = (url.origin().ascii_serialization(), url.path().trim_end_matches('/'));
     let mut places = vec![
-        format!("{origin}/.well-known/oauth-authorization-server{path}"),
-        format!("{origin}/.well-known/openid-configuration{path}"),
-        format!("{origin}{path}/.well-known/openid-configuration"),
+        parse(&format!("{origin}/.well-known/oauth-authorization-server{path}"))?,
+        parse(&format!("{origin}/.well-known/openid-configuration{path}"))?,
+        parse(&format!("{origin}{path}/.well-known/openid-configuration"))?,
     ];
     places.dedup();
-    for place in places {
-        let Some(found) = web.document::<Issuer>(&parse(&place)?).await? else { continue };
-        // With and without the last slash, a name leads to the same document.
-        if found.issuer.trim_end_matches('/') == name.trim_end_matches('/') {
-            return Ok(Some(found));
-        }
-        let (name, other) = (printable(name), printable(&found.issuer));
-        return Err(LoginError::unusable(format!(
-            "the metadata of the authorization server {name:?} names another issuer, {other:?}"
-        )));
+    let Some(found) = web.document::<Issuer>(&places).await? else { return Ok(None) };
+    // With and without the last slash, a name leads to the same document.
+    if found.issuer.trim_end_matches('/') == name.trim_end_matches('/') {
+        return Ok(Some(found));
     }
-    Ok(None)
+    let (name, other) = (printable(name), printable(&found.issuer));
+    Err(LoginError::unusable(format!(
+        "the metadata of the authorization server {name:?} names another issuer, {other:?}"
+    )))
 }
 
 pub(super) fn no_metadata(url: &Url) -> LoginError {

@@ -26,7 +26,7 @@ pub async fn published_keys(url: &str) -> Result<PublishedKeys, LoginError> {
     let metadata = issuer(&web, url).await?.ok_or_else(|| no_metadata(&address))?;
     let place =
         parse(&metadata.jwks_uri.ok_or_else(|| LoginError::unusable("it names no `jwks_uri`"))?)?;
-    let found: Option<PublishedKeys> = web.document(&place).await?;
+    let found: Option<PublishedKeys> = web.document(std::slice::from_ref(&place)).await?;
     let found =
         found.ok_or_else(|| LoginError::unusable(format!("{} has no key set", shown(&place))))?;
     Ok(PublishedKeys { issuer: metadata.issuer, ..found })

@@ -14,14 +14,20 @@ impl Mask {
     pub(super) fn new<'a>(secrets: impl IntoIterator<Item = &'a str>) -> Self {
         // Encoders escape the other characters each in their own way, but never these.
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "-._".contains(c);
-        let parts = secrets.into_iter().flat_map(|all| all.split(|c| !is_plain(c)).chain([all]));
+        // In `user:grant:secret` only the end is secret, and results may well name the user.
+        let own = |all: &'a str| all.rsplit([':', '|']).next().unwrap_or(all);
+        // Digits alone could be a JSON number, which a mask would make invalid.
+        let is_text = |part: &&str| !part.bytes().all(|byte| byte.is_ascii_digit());
+        let parts = secrets
+            .into_iter()
+            .flat_map(|all| own(all).split(|c| !is_plain(c)).filter(is_text).chain([all]));
         Self(Arc::new(Secrets::new(parts)))
     }
 
     /// `text`, which came in `response`, without the tokens that were sent for it.
     pub(crate) fn of(response: &reqwest::Response, text: Bytes) -> Bytes {
         let mask = response.extensions().get::<Self>();
-        mask.and_then(|mask| mask.0.bytes(&text, false)).map_or(text, Bytes::from)
+        mask.and_then(|mask| mask.0.bytes(&text)).map_or(text, Bytes::from)
     }
 
     pub(super) fn text(&self, text: &str) -> String {

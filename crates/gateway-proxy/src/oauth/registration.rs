@@ -45,7 +45,7 @@ impl Account {
             // Without working tokens, the issuer may have forgotten the client, and would say so
             // only in the browser.
             let reusable = record.authority.as_ref().filter(|earlier| {
-                record.tokens.is_some()
+                record.tokens.as_ref().is_some_and(|tokens| !tokens.has_expired())
                     && earlier.issuer == issuer.issuer
                     && earlier.redirect_uri.as_deref() == redirect_uri
             });

@@ -144,21 +144,28 @@ impl Account {
             return Err(self.login_required("the last one has expired"));
         };
         let grant = [("grant_type", "refresh_token"), ("refresh_token", refresh)];
-        match self.request_tokens(authority, &grant).await {
-            Ok(new) => Ok(Tokens { refresh: new.refresh.or_else(|| old.refresh.clone()), ..new }),
-            Err(error) => {
-                let LoginError::Refused { code, .. } = &error else {
-                    return Err(no_token(error));
-                };
-                // A wrong secret in the configuration can be mended without a new login.
-                let is_configured = self.0.options.client_id.is_some();
-                if code != "invalid_grant" && (code != "invalid_client" || is_configured) {
-                    return Err(no_token(error));
-                }
+        let error = match self.request_tokens(authority, &grant).await {
+            Ok(new) => {
+                return Ok(Tokens { refresh: new.refresh.or_else(|| old.refresh.clone()), ..new });
+            }
+            Err(error) => error,
+        };
+        let code = match &error {
+            LoginError::Refused { code, .. } => code.as_str(),
+            LoginError::Unusable(_) => "",
+            _ => return Err(no_token(error)),
+        };
+        match code {
+            "server_error" | "temporarily_unavailable" | "slow_down" => Err(no_token(error)),
+            // A wrong secret in the configuration can be mended without a new login.
+            "invalid_client" if self.0.options.client_id.is_some() => Err(no_token(error)),
+            "invalid_grant" | "invalid_client" => {
                 record.tokens = None;
                 self.save(record, lock).await.map_err(no_token)?;
                 Err(self.login_required(&format!("the last one has ended, for {error}")))
             }
+            // Issuers have codes of their own for a dead token. It is kept in case this is not one.
+            _ => Err(self.login_required(&format!("the last one cannot be renewed, for {error}"))),
         }
     }
 

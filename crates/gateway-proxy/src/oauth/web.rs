@@ -4,7 +4,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
 use bytes::Bytes;
-use reqwest::header::{ACCEPT, LOCATION};
+use reqwest::header::{ACCEPT, CONTENT_TYPE, LOCATION};
 use reqwest::{Method, RequestBuilder, Response, StatusCode, redirect};
 use serde::de::DeserializeOwned;
 use url::{Host, Url};
@@ -62,31 +62,61 @@ impl Web {
         complete(request).send().await.map_err(|error| unreachable(url, &describe(error)))
     }
 
-    /// The JSON document at `url`, or `None` if there is none of this shape.
+    /// The first JSON document of this shape at any of `places`. Sites answer for a path that they
+    /// lack in every way, so a bad answer is an error only if no later place has the document.
     pub(super) async fn document<T: DeserializeOwned>(
         &self,
-        url: &Url,
+        places: &[Url],
     ) -> Result<Option<T>, LoginError> {
-        let mut url = url.clone();
-        for _ in 0..=MAX_REDIRECTS {
-            let response = self.send(Method::GET, &url, |request| request).await?;
-            let location = response.headers().get(LOCATION).and_then(|to| to.to_str().ok());
-            match location.and_then(|to| url.join(to).ok()) {
-                Some(next) if response.status().is_redirection() => url = next,
-                _ => {
-                    let (status, body) = read(response).await?;
-                    return Ok(serde_json::from_slice(&body).ok().filter(|_| status.is_success()));
-                }
+        let mut first_error = None;
+        for place in places {
+            match self.follow(self.get(place).await?).await {
+                Ok(None) => {}
+                Err(error) => first_error = first_error.or(Some(error)),
+                found => return found,
             }
         }
-        Ok(None)
+        first_error.map_or(Ok(None), Err)
     }
+
+    async fn get(&self, url: &Url) -> Result<Response, LoginError> {
+        self.send(Method::GET, url, |request| request).await
+    }
+
+    /// The document that `response` holds or redirects to.
+    async fn follow<T: DeserializeOwned>(
+        &self,
+        mut response: Response,
+    ) -> Result<Option<T>, LoginError> {
+        for _ in 0..MAX_REDIRECTS {
+            let location = response.headers().get(LOCATION).and_then(|to| to.to_str().ok());
+            match location.and_then(|to| response.url().join(to).ok()) {
+                Some(next) if response.status().is_redirection() => {
+                    response = self.get(&next).await?
+                }
+                _ => break,
+            }
+        }
+        let (status, kind) = (response.status(), response.headers().get(CONTENT_TYPE));
+        // A web page can be of any length.
+        let is_page = kind.is_some_and(|kind| kind.as_bytes().starts_with(b"text/html"));
+        match read(response).await {
+            Ok((_, body)) => Ok(serde_json::from_slice(&body).ok().filter(|_| status.is_success())),
+            Err(_) if is_page && !is_passing(status) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+}
+
+/// Whether the status says to come back later.
+fn is_passing(status: StatusCode) -> bool {
+    status.is_server_error() || matches!(status.as_u16(), 408 | 429)
 }
 
 /// The status and the body, unless the status says to come back later.
 pub(super) async fn read(response: Response) -> Result<(StatusCode, Bytes), LoginError> {
     let (status, url) = (response.status(), response.url().clone());
-    if status.is_server_error() || matches!(status.as_u16(), 408 | 429) {
+    if is_passing(status) {
         return Err(unreachable(&url, &format!("it answered HTTP {status}")));
     }
     let body = read_body(response, MAX_BODY_BYTES, None).await;

@@ -1,14 +1,17 @@
 //! Taking known secrets out of text and JSON.
 
 mod finder;
+mod literal;
 mod spellings;
 
 use std::borrow::Cow;
 use std::fmt;
+use std::ops::Range;
 
 use memchr::memmem;
 
 use self::finder::Finder;
+use self::literal::Places;
 use crate::wire::{Json, Reply};
 
 /// Anything shorter turns up in ordinary text.
@@ -44,26 +47,32 @@ impl Secrets {
 
     /// `text` without them.
     pub fn text<'t>(&self, text: &'t str) -> Cow<'t, str> {
-        self.replaced(text, false).map_or(Cow::Borrowed(text), Cow::Owned)
+        let clean = self.bytes(text.as_bytes()).map(String::from_utf8);
+        clean.map_or(Cow::Borrowed(text), |clean| Cow::Owned(clean.unwrap_or_default()))
     }
 
-    /// `json` without them. Only strings change, so it stays valid. Without a match it is untouched.
+    /// `json` without them. No other byte changes, and it stays valid.
     pub fn json(&self, json: Json) -> Json {
         if !self.may_be_in(json.as_str()) {
             return json;
         }
         let (whole, mut clean) = (json.as_str(), String::new());
-        let (mut copied, mut rest, mut previous) = (0, whole, "");
-        while let Some((literal, after)) = next_string(rest) {
+        let (mut copied, mut read, mut previous) = (0, 0, "");
+        while let Some(Range { start, end }) = literal::next(whole, read) {
+            let literal = whole.get(start..end).unwrap_or_default();
             let is_binary = matches!(previous, r#""data""# | r#""blob""#);
-            (rest, previous) = (after, literal);
-            if self.may_be_in(literal)
-                && let Some(masked) = self.literal(literal, is_binary)
-            {
-                let end = whole.len() - after.len();
-                clean.push_str(whole.get(copied..end - literal.len()).unwrap_or_default());
-                clean.push_str(&serde_json::Value::from(masked).to_string());
-                copied = end;
+            (read, previous) = (end, literal);
+            let Some((found, is_base64)) = self.in_literal(literal, is_binary) else { continue };
+            let mut places = Places::new(literal);
+            for secret in found {
+                let place = places.of(&secret);
+                clean.push_str(whole.get(copied..start + place.start).unwrap_or_default());
+                // A client rejects a whole result over an image or a blob that is not base64.
+                match is_base64 {
+                    true => clean.extend("REDACTED".chars().cycle().take(secret.len())),
+                    false => clean.push_str(Self::MASK),
+                }
+                copied = start + place.end;
             }
         }
         if copied == 0 {
@@ -81,31 +90,28 @@ impl Secrets {
         }
     }
 
-    /// `bytes` without them, if it holds any. With `keep_length`, base64 stays base64.
-    pub(crate) fn bytes(&self, bytes: &[u8], keep_length: bool) -> Option<Vec<u8>> {
-        let (finder, mut clean, mut copied) = (self.finder.as_ref()?, Vec::new(), 0);
-        while let Some(found) = finder.find(bytes, copied) {
+    /// `bytes` without them, if it holds any.
+    pub(crate) fn bytes(&self, bytes: &[u8]) -> Option<Vec<u8>> {
+        let (mut clean, mut copied) = (Vec::new(), 0);
+        for found in self.each_in(bytes) {
             clean.extend_from_slice(bytes.get(copied..found.start)?);
-            match keep_length {
-                true => clean.extend(b"REDACTED".iter().cycle().take(found.len())),
-                false => clean.extend_from_slice(Self::MASK.as_bytes()),
-            }
+            clean.extend_from_slice(Self::MASK.as_bytes());
             copied = found.end;
         }
-        (copied > 0).then(|| [&clean, bytes.get(copied..).unwrap_or_default()].concat())
+        clean.extend_from_slice(bytes.get(copied..).filter(|_| copied > 0)?);
+        Some(clean)
     }
 
-    fn replaced(&self, text: &str, keep_length: bool) -> Option<String> {
-        self.bytes(text.as_bytes(), keep_length)
-            .map(String::from_utf8)
-            .map(Result::unwrap_or_default)
+    fn each_in(&self, bytes: &[u8]) -> impl Iterator<Item = Range<usize>> {
+        let find = move |from| self.finder.as_ref()?.find(bytes, from);
+        std::iter::successors(find(0), move |last| find(last.end))
     }
 
     /// Any character can be written as `\uXXXX`, so text with such a one must be decoded to know.
     fn may_be_in(&self, json: &str) -> bool {
         let Some(finder) = &self.finder else { return false };
         let is_ours = |at: usize| {
-            let unit = json.get(at + 2..at + 6).and_then(|hex| u16::from_str_radix(hex, 16).ok());
+            let unit = json.get(at..).and_then(literal::unit);
             unit.is_some_and(|unit| self.units.binary_search(&unit).is_ok())
         };
         // Text in another script is all escapes, and few secrets are in one.
@@ -114,34 +120,22 @@ impl Secrets {
             || memmem::find_iter(json.as_bytes(), escape).any(is_ours)
     }
 
-    /// What a JSON string says without its secrets, if it holds any.
-    fn literal(&self, literal: &str, is_binary: bool) -> Option<String> {
-        // As bytes, because half a surrogate pair is valid in JSON and must not hide a secret.
-        let decoded: serde_bytes::ByteBuf = serde_json::from_str(literal).ok()?;
-        // A client rejects a whole result over an image or a blob that is not base64.
+    /// Where they lie in the text of a JSON string, and whether that is binary content in base64.
+    fn in_literal(&self, literal: &str, is_binary: bool) -> Option<(Vec<Range<usize>>, bool)> {
+        if !self.may_be_in(literal) {
+            return None;
+        }
         let is_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=".contains(byte);
-        let keep_length =
-            is_binary && decoded.len().is_multiple_of(4) && decoded.iter().all(is_base64);
-        self.replaced(&String::from_utf8_lossy(&decoded), keep_length)
+        literal::with_text(literal, |text| {
+            let is_base64 = is_binary && text.len().is_multiple_of(4) && text.iter().all(is_base64);
+            (self.each_in(text).collect(), is_base64)
+        })
     }
 }
 
 impl fmt::Debug for Secrets {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Secrets").finish_non_exhaustive()
-    }
-}
-
-/// The first string in valid JSON, quotes included, and what follows it.
-fn next_string(json: &str) -> Option<(&str, &str)> {
-    let rest = json.get(json.find('"')?..)?;
-    let mut end = 1;
-    loop {
-        end += memchr::memchr2(b'"', b'\\', rest.as_bytes().get(end..)?)?;
-        if rest.as_bytes().get(end) == Some(&b'"') {
-            return rest.split_at_checked(end + 1);
-        }
-        end += 2;
     }
 }
 
@@ -186,9 +180,29 @@ mod tests {
     }
 
     #[test]
-    fn half_a_surrogate_pair_hides_no_secret_and_is_kept_where_there_is_none() {
-        let json = r#"["\ud83d", "\u0073ecret99 \ud83d"]"#;
-        assert!(redacted("secret99", json).starts_with(r#"["\ud83d", "[REDACTED] "#));
+    fn no_escape_hides_a_secret_or_is_changed_beside_one() {
+        let escapes = [
+            r"\n",
+            r"\\",
+            r"\/",
+            r"\\u0041",
+            r"\u0041",
+            r"\u00e9",
+            r"\u4E2D",
+            r"\ud83d\ude00",
+            r"\ud83d",
+            r"\ude00",
+            "é",
+            "😀",
+            "",
+        ];
+        let secrets = Secrets::new(["secret99"]);
+        for (one, other) in escapes.iter().flat_map(|one| escapes.map(|other| (one, other))) {
+            let around =
+                |it: &str| format!(r#"["{one}{other}{it}{other}{one}{it}{one}", "{one}"]"#);
+            let json = Json::parse(around(r"\u0073ecret9\u0039")).unwrap();
+            assert_eq!(secrets.json(json).as_str(), around(Secrets::MASK));
+        }
     }
 
     #[test]

@@ -5,10 +5,11 @@ use std::fmt;
 
 use bytes::Bytes;
 use bytestring::ByteString;
-use serde::de::{Deserializer as _, SeqAccess, Visitor};
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::Object;
+use super::split::Parts;
 
 /// One JSON value, exactly as it was written, on one line. Clones share the bytes.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -29,9 +30,10 @@ impl Json {
     /// Line breaks become spaces: a peer that splits lines at one would read a second message.
     pub fn parse(text: impl Into<Bytes>) -> Result<Self, InvalidJson> {
         let text = single_line(text.into())?;
-        let value: &RawValue =
-            serde_json::from_str(&text).map_err(|error| InvalidJson(error.to_string()))?;
-        Ok(Self(text.slice_ref(value.get())))
+        serde_json::from_str::<IgnoredAny>(&text)
+            .map_err(|error| InvalidJson(error.to_string()))?;
+        let value = text.trim_ascii();
+        Ok(Self(if value.len() == text.len() { text } else { text.slice_ref(value) }))
     }
 
     /// `{}`.
@@ -82,17 +84,22 @@ impl Json {
     }
 }
 
-pub(super) fn single_line(mut bytes: Bytes) -> Result<ByteString, InvalidJson> {
+fn single_line(mut bytes: Bytes) -> Result<ByteString, InvalidJson> {
     // Many HTTP bodies end in a line break, which is no reason to copy them.
     let ending = bytes.iter().rev().take_while(|byte| matches!(byte, b'\n' | b'\r')).count();
     bytes.truncate(bytes.len() - ending);
     if memchr::memchr2(b'\n', b'\r', &bytes).is_some() {
         // Checked as written: inside a string a break is an error, and a space would be other text.
-        serde_json::from_slice::<&RawValue>(&bytes)
+        serde_json::from_slice::<IgnoredAny>(&bytes)
             .map_err(|error| InvalidJson(error.to_string()))?;
         bytes = bytes.iter().map(|&b| if matches!(b, b'\n' | b'\r') { b' ' } else { b }).collect();
     }
     ByteString::try_from(bytes).map_err(|error| InvalidJson(error.to_string()))
+}
+
+/// Most strings that are looked at are short names, for which a search costs more than a glance.
+pub(super) fn has_escape(string: &str) -> bool {
+    string.bytes().fold(false, |found, byte| found | (byte == b'\\'))
 }
 
 impl From<serde_json::Value> for Json {
@@ -172,7 +179,7 @@ impl<'a> Raw<'a> {
     /// The decoded text, if this is a string of valid Unicode.
     pub fn string(self) -> Option<Cow<'a, str>> {
         let inner = self.0.strip_prefix('"')?.strip_suffix('"')?;
-        if inner.contains('\\') {
+        if has_escape(inner) {
             serde_json::from_str(self.0).ok().map(Cow::Owned)
         } else {
             Some(Cow::Borrowed(inner))
@@ -181,7 +188,7 @@ impl<'a> Raw<'a> {
 
     /// The members, if this is an object of at most [`Object::MAX_MEMBERS`].
     pub fn object(self) -> Option<Object<'a>> {
-        self.is_object().then(|| Object::parse(self.0).ok()).flatten()
+        self.is_object().then(|| Object::split(self.0)).flatten()
     }
 
     /// The member `key`, if this is an object that has one. For several, use [`Self::object`].
@@ -191,29 +198,8 @@ impl<'a> Raw<'a> {
 
     /// The elements, if this is an array of at most `limit`.
     pub fn items(self, limit: usize) -> Option<Vec<Raw<'a>>> {
-        serde_json::Deserializer::from_str(self.0).deserialize_seq(Items { limit }).ok()
-    }
-}
-
-struct Items {
-    limit: usize,
-}
-
-impl<'de> Visitor<'de> for Items {
-    type Value = Vec<Raw<'de>>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an array")
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut array: A) -> Result<Self::Value, A::Error> {
-        let mut items = Vec::new();
-        while let Some(item) = array.next_element::<&RawValue>()? {
-            if items.len() == self.limit {
-                return Err(serde::de::Error::custom("too many elements"));
-            }
-            items.push(Raw(item.get()));
-        }
-        Ok(items)
+        let mut parts = self.is_array().then(|| Parts::of(self.0))?;
+        let items = parts.by_ref().take(limit).map(Raw).collect();
+        parts.next().is_none().then_some(items)
     }
 }

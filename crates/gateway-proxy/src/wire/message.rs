@@ -4,10 +4,9 @@ use std::borrow::Cow;
 
 use bytes::Bytes;
 
-use super::json::single_line;
 use super::object::quote;
 use super::outline::Outline;
-use super::{Json, Object, ObjectBuilder, Raw};
+use super::{Json, ObjectBuilder, Raw};
 
 const MAX_BATCH: usize = 1024;
 
@@ -123,28 +122,22 @@ impl Message {
     }
 
     fn parse_checked(bytes: Bytes) -> Result<Self, Fault> {
-        if !bytes.trim_ascii_start().starts_with(b"{") {
-            let json = Json::parse(bytes).map_err(|error| Fault::Syntax(error.to_string()))?;
-            let items = json.raw().items(MAX_BATCH).filter(|items| !items.is_empty());
-            let items =
-                items.ok_or(Fault::Shape("expected an object, or an array of 1 to 1024"))?;
-            let parse = |item: Raw<'_>| {
-                let envelope = item.object().ok_or(Fault::Shape("expected an object"));
-                envelope
-                    .and_then(|envelope| Self::from_envelope(&envelope, &json))
-                    .map_err(|fault| Outline::of(item.0.as_bytes()).malformed(fault))
-            };
-            return Ok(Self::Batch(items.into_iter().map(parse).collect()));
+        let line = Json::parse(bytes).map_err(|error| Fault::Syntax(error.to_string()))?;
+        if line.raw().is_object() {
+            return Self::from_envelope(line.raw(), &line);
         }
-        // Splitting the envelope checks the syntax of the whole line, so nothing is read twice.
-        let line = single_line(bytes).map_err(|error| Fault::Syntax(error.to_string()))?;
-        let line = Json::trusted(line);
-        let envelope =
-            Object::parse(line.as_str()).map_err(|error| Fault::Syntax(error.to_string()))?;
-        Self::from_envelope(&envelope, &line)
+        let items = line.raw().items(MAX_BATCH).filter(|items| !items.is_empty());
+        let items = items.ok_or(Fault::Shape("expected an object, or an array of 1 to 1024"))?;
+        let parse = |item: Raw<'_>| {
+            Self::from_envelope(item, &line)
+                .map_err(|fault| Outline::of(item.0.as_bytes()).malformed(fault))
+        };
+        Ok(Self::Batch(items.into_iter().map(parse).collect()))
     }
 
-    fn from_envelope(envelope: &Object<'_>, line: &Json) -> Result<Self, Fault> {
+    fn from_envelope(envelope: Raw<'_>, line: &Json) -> Result<Self, Fault> {
+        let envelope = envelope.object();
+        let envelope = envelope.ok_or(Fault::Shape("expected an object of up to 65536 members"))?;
         let [mut id, mut method, mut params, mut result, mut error] = [None; 5];
         for member in envelope.members() {
             let slot = match &*member.key() {

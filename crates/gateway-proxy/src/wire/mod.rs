@@ -10,6 +10,7 @@ mod object;
 mod outbox;
 mod outline;
 mod revision;
+mod split;
 
 pub use json::{InvalidJson, Json, Raw};
 pub use lines::MessageReader;
@@ -20,3 +21,4 @@ pub use outbox::Outbox;
 #[cfg(feature = "http")]
 pub(crate) use outline::Outline;
 pub use revision::{Era, Revision, meta};
+pub(crate) use split::string_end;

@@ -1,11 +1,10 @@
 //! Reading and building JSON objects one level deep.
 
 use std::borrow::Cow;
-use std::fmt;
+use std::fmt::Write as _;
 
-use serde::de::{Deserializer as _, MapAccess, Visitor};
-use serde_json::value::RawValue;
-
+use super::json::has_escape;
+use super::split::Parts;
 use super::{Json, Raw};
 
 /// The members of a JSON object, in the order written, duplicates included.
@@ -16,12 +15,19 @@ pub struct Object<'a>(Vec<Member<'a>>);
 #[derive(Debug, Clone, Copy)]
 pub struct Member<'a> {
     key: Raw<'a>,
+    /// The key without its quotes, unless it has an escape.
+    plain_key: Option<&'a str>,
     value: Raw<'a>,
 }
 
 impl<'a> Member<'a> {
     /// The decoded key. One that is not valid Unicode stays as written, with its quotes.
     pub fn key(&self) -> Cow<'a, str> {
+        self.plain_key.map_or_else(|| self.escaped_key(), Cow::Borrowed)
+    }
+
+    #[cold]
+    fn escaped_key(&self) -> Cow<'a, str> {
         self.key.string().unwrap_or(Cow::Borrowed(self.key.0))
     }
 
@@ -37,8 +43,7 @@ impl<'a> Member<'a> {
 
     /// Whether the key is `key`, however it is escaped.
     pub fn is(&self, key: &str) -> bool {
-        // Escapes only lengthen a key, so most are told apart by length alone.
-        self.key.0.len() >= key.len() + 2 && self.key() == key
+        self.plain_key.map_or_else(|| self.escaped_key() == key, |plain| plain == key)
     }
 }
 
@@ -46,12 +51,17 @@ impl<'a> Object<'a> {
     /// The most members that are read. Objects that are only relayed have no such limit.
     pub const MAX_MEMBERS: usize = 65_536;
 
-    /// Checks all of `text` and splits it, in one pass.
-    pub(super) fn parse(text: &'a str) -> serde_json::Result<Self> {
-        let mut parser = serde_json::Deserializer::from_str(text);
-        let object = parser.deserialize_map(Members)?;
-        parser.end()?;
-        Ok(object)
+    /// `text` is a valid object. `None` if it has too many members.
+    pub(super) fn split(text: &'a str) -> Option<Self> {
+        let (mut parts, mut members) = (Parts::of(text), Vec::with_capacity(6));
+        while let Some(key) = parts.next() {
+            if members.len() == Self::MAX_MEMBERS {
+                return None;
+            }
+            let plain_key = key.get(1..key.len() - 1).filter(|inner| !has_escape(inner));
+            members.push(Member { key: Raw(key), plain_key, value: Raw(parts.next()?) });
+        }
+        Some(Self(members))
     }
 
     /// The value of `key`. Of duplicates the last counts, as in most parsers.
@@ -62,28 +72,6 @@ impl<'a> Object<'a> {
     /// Every member.
     pub fn members(&self) -> &[Member<'a>] {
         &self.0
-    }
-}
-
-struct Members;
-
-impl<'de> Visitor<'de> for Members {
-    type Value = Object<'de>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        let mut members = Vec::with_capacity(6);
-        while let Some((key, value)) = map.next_entry::<&RawValue, &RawValue>()? {
-            if members.len() == Object::MAX_MEMBERS {
-                let limit = Object::MAX_MEMBERS;
-                return Err(serde::de::Error::custom(format!("more than {limit} members")));
-            }
-            members.push(Member { key: Raw(key.get()), value: Raw(value.get()) });
-        }
-        Ok(Object(members))
     }
 }
 
@@ -100,14 +88,12 @@ impl Default for ObjectBuilder {
 impl ObjectBuilder {
     /// An empty object with room for about this many bytes.
     pub fn with_capacity(bytes: usize) -> Self {
-        let mut text = String::with_capacity(bytes);
-        text.push('{');
-        Self(text)
+        Self(String::with_capacity(bytes))
     }
 
     /// Whether nothing has been added.
     pub fn is_empty(&self) -> bool {
-        self.0.len() == 1
+        self.0.is_empty()
     }
 
     /// Adds a member of another object as it was written.
@@ -131,7 +117,7 @@ impl ObjectBuilder {
 
     /// Adds a number, a boolean or any other parsed value.
     pub fn value(&mut self, key: &str, value: impl Into<serde_json::Value>) -> &mut Self {
-        self.key(key).push_str(&value.into().to_string());
+        let _ = write!(self.key(key), "{}", value.into());
         self
     }
 
@@ -148,15 +134,15 @@ impl ObjectBuilder {
 
     /// The object. The builder is left empty.
     pub fn build(&mut self) -> Json {
-        let mut text = std::mem::replace(&mut self.0, String::from("{"));
-        text.push('}');
-        Json::trusted(text)
+        if self.is_empty() {
+            return Json::empty_object();
+        }
+        self.0.push('}');
+        Json::trusted(std::mem::take(&mut self.0))
     }
 
     fn separate(&mut self) {
-        if !self.is_empty() {
-            self.0.push(',');
-        }
+        self.0.push(if self.is_empty() { '{' } else { ',' });
     }
 
     fn key(&mut self, key: &str) -> &mut String {
@@ -168,8 +154,12 @@ impl ObjectBuilder {
 }
 
 pub(super) fn quote(text: &str, out: &mut String) {
-    if text.bytes().all(|byte| byte >= b' ' && byte != b'"' && byte != b'\\') {
-        out.extend(["\"", text, "\""]);
+    // No early exit, so that it is checked many bytes at a time.
+    let is_plain = |all, byte| all & (byte >= b' ') & (byte != b'"') & (byte != b'\\');
+    if text.bytes().fold(true, is_plain) {
+        out.push('"');
+        out.push_str(text);
+        out.push('"');
     } else {
         out.push_str(&serde_json::Value::from(text).to_string());
     }

@@ -12,6 +12,8 @@ use super::Message;
 
 /// Payloads of this size are written from where they are; smaller ones are gathered.
 const LARGE_PAYLOAD: usize = 32 * 1024;
+/// The backlog, in bytes, above which there is no room.
+const HIGH_WATER: usize = 4 * 1024 * 1024;
 
 /// A queue of messages for one peer. Whatever has gathered goes out in one write.
 ///
@@ -38,9 +40,6 @@ struct Queue {
 }
 
 impl Outbox {
-    /// The backlog, in bytes, above which there is no [`room`](Self::room).
-    pub const HIGH_WATER: usize = 4 * 1024 * 1024;
-
     /// Queues a message. Returns false, and queues nothing, once the outbox is closed.
     pub fn send(&self, message: &Message) -> bool {
         let mut queue = self.0.queue.lock();
@@ -66,10 +65,10 @@ impl Outbox {
         true
     }
 
-    /// Whether the peer is keeping up. A closed outbox always has room.
+    /// Whether the peer is keeping up: at most 4 MiB wait for it. A closed outbox always has room.
     pub fn has_room(&self) -> bool {
         let queue = self.0.queue.lock();
-        queue.closed || queue.backlog <= Self::HIGH_WATER
+        queue.closed || queue.backlog <= HIGH_WATER
     }
 
     /// Waits until the peer is keeping up.
@@ -141,7 +140,7 @@ impl Outbox {
 
     fn written(&self, bytes: usize) {
         let mut queue = self.0.queue.lock();
-        let was_full = queue.backlog > Self::HIGH_WATER;
+        let was_full = queue.backlog > HIGH_WATER;
         queue.backlog -= bytes;
         if was_full {
             self.0.drained.notify_waiters();

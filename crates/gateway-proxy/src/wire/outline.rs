@@ -13,6 +13,7 @@ pub(crate) struct Outline {
     escaped: bool,
     token: Vec<u8>,
     in_id: bool,
+    in_method: bool,
     id: Option<Id>,
     has_method: bool,
     has_reply: bool,
@@ -51,7 +52,7 @@ impl Outline {
             b',' => self.end_value(),
             b':' if self.depth == 1 => {
                 self.in_id = self.token == br#""id""#;
-                self.has_method |= self.token == br#""method""#;
+                self.in_method = self.token == br#""method""#;
                 self.has_reply |= self.token == br#""result""# || self.token == br#""error""#;
                 self.token.clear();
             }
@@ -73,6 +74,7 @@ impl Outline {
         if self.depth != 1 {
             return;
         }
+        self.has_method |= std::mem::take(&mut self.in_method) && self.token != b"null";
         if std::mem::take(&mut self.in_id) && self.token.len() <= MAX_TOKEN {
             let value = serde_json::from_slice::<&serde_json::value::RawValue>(&self.token);
             self.id = value.ok().and_then(|value| Id::from_raw(Raw(value.get())));
@@ -81,6 +83,24 @@ impl Outline {
     }
 
     pub(crate) fn malformed(self, fault: Fault) -> Malformed {
-        Malformed { fault, id: self.id, is_response: self.has_reply && !self.has_method }
+        Malformed {
+            fault,
+            id: self.id,
+            is_response: self.has_reply && !self.has_method && !self.in_method,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_null_method_leaves_a_response_a_response() {
+        for (method, is_response) in [("null", true), (r#""ping""#, false)] {
+            let text = format!(r#"{{"id":5,"method":{method},"result":"cut sh"#);
+            let told = Outline::of(text.as_bytes()).malformed(Fault::TooLarge { limit: 1 });
+            assert_eq!((told.id, told.is_response), (Some(Id::Number(5)), is_response));
+        }
     }
 }

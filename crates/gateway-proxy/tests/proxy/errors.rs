@@ -129,3 +129,21 @@ async fn an_unreachable_or_invalid_url_is_not_quoted() {
         assert!(!refusal.contains("hush"), "{refusal}");
     }
 }
+
+#[tokio::test]
+async fn the_pause_that_a_server_asks_for_is_passed_on() {
+    let mock = Mock::new(MODERN, Style::Json);
+    mock.once("tools/call", |_, _| Response::text(429, "").header("retry-after", "120"));
+    let failure = mock.proxy().echo().await.unwrap_err().to_string();
+    assert_eq!(failure, "it answered HTTP 429 Too Many Requests; it asks for a pause of 120 s");
+}
+
+#[tokio::test]
+async fn a_login_that_the_url_encodes_is_concealed_as_it_was_sent() {
+    let site = Site::new(|request| {
+        Response::text(401, &format!("p@ss/w0rd in {}", request.header("authorization").unwrap()))
+    });
+    let refusal =
+        Proxy::at(&site.url("/mcp").replace("://", "://me:p%40ss%2Fw0rd@")).refusal().await;
+    assert_has(refusal, ": [REDACTED] in Basic [REDACTED];");
+}

@@ -68,3 +68,20 @@ async fn a_list_over_the_limit_fails_the_start_and_names_the_limit() {
         assert_has(limited(&mock).refusal().await, "limit of 4096 bytes");
     }
 }
+
+#[tokio::test]
+async fn a_declared_length_is_held_to_the_same_limit_before_the_body_comes() {
+    let mock = Mock::new(MODERN, Style::Json);
+    let proxy = limited(&mock);
+    mock.once("tools/call", |request, _| {
+        let padded = format!("{:LIMIT$}", request.result("{}"));
+        Response::json(200, &padded).header("content-length", &LIMIT.to_string())
+    });
+    assert_eq!(proxy.echo().await.unwrap(), "{}");
+    mock.once("tools/call", |_, mcp| {
+        let (response, feed) = Response::open(200, "application/json");
+        mcp.stream = Some(feed);
+        response.header("content-length", "1000000000000")
+    });
+    assert_eq!(proxy.echo().await, Err(Failure::TooLarge { limit: LIMIT }));
+}

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::mock::{KINDS, Mock, Response, Style, notification, tools};
+use gateway_proxy::Listing;
+
+use crate::mock::{KINDS, Mock, Request, Response, Style, notification, tools};
 use crate::support::{LEGACY, MODERN, assert_has, call, until};
 
 /// A cursor as it is written, the tools that it gives, and the next cursor.
@@ -142,4 +144,77 @@ async fn a_listing_that_fails_keeps_the_old_tools() {
     until(|| mock.seen("tools/list").len() > listings).await;
     assert!(Arc::ptr_eq(&before, &proxy.announced_tools().await.unwrap()));
     proxy.echo().await.unwrap();
+}
+
+/// A server that has declared `capabilities`, and answers its other requests as `quirk` says.
+fn declaring(
+    capabilities: &'static str,
+    mut quirk: impl FnMut(&Request) -> Option<String> + Send + 'static,
+) -> Mock {
+    let mock = Mock::new(MODERN, Style::Json);
+    let welcome = format!(r#"{{"supportedVersions":["{MODERN}"],"capabilities":{capabilities}}}"#);
+    mock.quirk(move |request, mcp| match request.method() {
+        "server/discover" => Some(mcp.send(&request.result(&welcome))),
+        _ => quirk(request).map(|message| mcp.send(&message)),
+    });
+    mock
+}
+
+#[tokio::test]
+async fn a_cursor_that_stays_the_same_is_followed_while_it_brings_more() {
+    let mut left = vec![("c", "null"), ("b", r#""more""#), ("a", r#""more""#)];
+    let mock = declaring("{}", move |request| {
+        let (name, next) = left.pop_if(|_| request.method() == "tools/list")?;
+        Some(request.result(&format!(r#"{{"tools":{},"nextCursor":{next}}}"#, tools(&[name]))))
+    });
+    assert_eq!(mock.connect().await.names(), ["a", "b", "c"]);
+}
+
+#[tokio::test]
+async fn a_server_that_ignores_the_cursor_has_each_item_listed_once() {
+    let mock = declaring(r#"{"prompts":{},"resources":{}}"#, |request| {
+        let items = match request.method() {
+            "prompts/list" => r#""prompts":[{"name":"a"},{"name":"b"}]"#,
+            "resources/list" => r#""resources":[{"name":"a","uri":"1"},{"name":"a","uri":"2"}]"#,
+            "resources/templates/list" => {
+                r#""resourceTemplates":[{"uriTemplate":"1"},{"uriTemplate":"2"}]"#
+            }
+            _ => return None,
+        };
+        Some(request.result(&format!(r#"{{{items},"nextCursor":""}}"#)))
+    });
+    let proxy = mock.proxy();
+    for listing in [Listing::Prompts, Listing::Resources, Listing::Templates] {
+        assert_eq!(proxy.list(listing).await.unwrap().len(), 2, "{listing:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_list_may_have_100_000_items_and_not_one_more() {
+    let mut counts = vec![100_001, 100_000];
+    let mock = declaring(r#"{"prompts":{}}"#, move |request| {
+        let items = vec!["{}"; counts.pop_if(|_| request.method() == "prompts/list")?].join(",");
+        Some(request.result(&format!(r#"{{"prompts":[{items}]}}"#)))
+    });
+    let proxy = mock.proxy();
+    assert_eq!(proxy.list(Listing::Prompts).await.unwrap().len(), 100_000);
+    assert_has(proxy.list(Listing::Prompts).await.unwrap_err(), "longer than 100000 prompts");
+}
+
+#[tokio::test]
+async fn only_a_server_that_declares_no_tools_may_refuse_to_list_them() {
+    let refuse = |r: &Request| (r.method() == "tools/list").then(|| r.error(-32603, "No handler"));
+    assert!(declaring(r#"{"prompts":{}}"#, refuse).connect().await.names().is_empty());
+    let mock = declaring(r#"{"prompts":{},"tools":{}}"#, refuse);
+    assert_has(mock.proxy().refusal().await, "No handler");
+}
+
+#[tokio::test]
+async fn a_subscription_that_fails_for_a_moment_is_made_again() {
+    let mock = Mock::new(MODERN, Style::Json);
+    mock.mcp().announces = true;
+    mock.once("subscriptions/listen", |r, _| Response::json(503, &r.error(-32603, "Busy")));
+    let _proxy = mock.connect().await;
+    until(|| mock.mcp().stream.is_some()).await;
+    assert_eq!(mock.seen("subscriptions/listen").len(), 2);
 }

@@ -50,3 +50,14 @@ async fn a_redirect_loop_ends() {
     let site = Site::new(|_| Response::redirect(307, "/mcp"));
     assert_has(with_key(site.url("/mcp")).refusal().await, "HTTP 307");
 }
+
+#[tokio::test]
+async fn five_redirects_are_followed_and_a_sixth_is_not() {
+    let mock = Mock::new(MODERN, Style::Json);
+    mock.quirk(|request, _| {
+        let left: u32 = request.target.strip_prefix('/')?.parse().ok()?;
+        Some(Response::redirect(307, &format!("/{}", left.checked_sub(1)?)))
+    });
+    with_key(mock.url("/5")).echo().await.unwrap();
+    assert_has(with_key(mock.url("/6")).refusal().await, "HTTP 307");
+}

@@ -57,7 +57,7 @@ async fn a_call_that_was_turned_away_did_not_run() {
     for (revision, style) in KINDS {
         let mock = Mock::new(revision, style);
         let proxy = mock.connect().await;
-        for status in [400, 401, 403, 413, 429] {
+        for status in [400, 401, 403, 408, 429] {
             mock.once("tools/call", move |_, _| Response::text(status, "no"));
             let failure = proxy.echo().await.unwrap_err();
             assert!(matches!(failure, Failure::Unavailable(_)), "{status}: {failure:?}");
@@ -91,4 +91,17 @@ async fn hints_are_passed_to_the_caller_and_cause_no_resend_here() {
     mock.once("tools/call", |_, _| Response::HangUp);
     assert!(matches!(proxy.echo().await, Err(Failure::Interrupted(_))));
     assert_eq!(mock.seen("tools/call").len(), 1);
+}
+
+#[tokio::test]
+async fn a_call_that_is_too_large_is_told_from_a_server_that_is_away() {
+    for (revision, style) in KINDS {
+        let mock = Mock::new(revision, style);
+        let proxy = mock.connect().await;
+        for status in [413, 431] {
+            mock.once("tools/call", move |_, _| Response::text(status, ""));
+            let failure = proxy.echo().await.unwrap_err();
+            assert!(matches!(failure, Failure::RequestTooLarge(_)), "{status}: {failure:?}");
+        }
+    }
 }

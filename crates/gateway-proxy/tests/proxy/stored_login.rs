@@ -1,4 +1,4 @@
-//! A login that an earlier release stored. Logins themselves are tested with the binaries.
+//! A login that an earlier release stored.
 
 use std::sync::Arc;
 

@@ -100,3 +100,37 @@ async fn calls_in_a_row_share_connections() {
         assert!(opened < 15, "{opened} connections for 30 calls");
     }
 }
+
+#[tokio::test]
+async fn a_resumption_that_is_put_off_is_tried_again() {
+    let mock = Mock::new(LEGACY, Style::Events);
+    let (mut answer, mut delays) = (String::new(), vec![503, 409]);
+    mock.quirk(move |request, _| match request.header("last-event-id") {
+        None if request.is_call() => {
+            answer = request.result("[1]");
+            Some(Response::events("id: e1\ndata:\n\n"))
+        }
+        None => None,
+        Some(_) if let Some(status) = delays.pop() => Some(Response::text(status, "")),
+        Some(_) => Some(Response::events(&format!("data: {answer}\n\n"))),
+    });
+    assert_eq!(mock.proxy().echo().await.unwrap(), "[1]");
+    assert_eq!(mock.seen("tools/call").len(), 1);
+}
+
+#[tokio::test]
+async fn the_stream_of_a_handshake_is_answered_and_resumed_in_its_own_session() {
+    let mock = Mock::new(LEGACY, Style::Events);
+    let mut welcome = String::new();
+    mock.quirk(move |request, mcp| {
+        if request.method() == "initialize" {
+            welcome = request.result(r#"{"protocolVersion":"2025-11-25"}"#);
+            let ping = Response::events("id: e1\ndata: {\"id\":0,\"method\":\"ping\"}\n\n");
+            return Some(ping.header("mcp-session-id", &mcp.new_session()));
+        }
+        let resumes = request.header("last-event-id").and(request.header("mcp-session-id"));
+        resumes.map(|_| Response::events(&format!("data: {welcome}\n\n")))
+    });
+    assert_eq!(mock.proxy().ready().await, LEGACY);
+    assert_eq!(mock.seen("POST")[0].header("mcp-session-id"), Some("s1"));
+}

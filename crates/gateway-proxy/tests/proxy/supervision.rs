@@ -5,7 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gateway_proxy::wire::{Message, MessageReader, Reply};
-use gateway_proxy::{Backend, Endpoint, Failure, Spec, State};
+use gateway_proxy::{
+    Backend, CredentialSupply, Credentials, Endpoint, Failure, Outdated, Spec, State,
+};
 use parking_lot::Mutex;
 use tokio::io::{AsyncWriteExt as _, DuplexStream};
 use tokio::time::{Instant, sleep};
@@ -33,7 +35,7 @@ struct Scripted {
 
 #[async_trait::async_trait]
 impl Backend for Scripted {
-    async fn serve(&self, stream: DuplexStream, _: gateway_proxy::Credentials) -> io::Result<()> {
+    async fn serve(&self, stream: DuplexStream, _: Credentials) -> io::Result<()> {
         self.starts.lock().push(Instant::now());
         let mood = *self.mood.lock();
         match mood {
@@ -199,4 +201,35 @@ async fn nothing_starts_after_a_shutdown_or_without_a_handle() {
     sleep(3600 * SECOND).await;
     assert_eq!((stopped.starts(), dropped.starts()), (4, 4));
     assert_eq!(proxy.refusal().await, "it was stopped");
+}
+
+/// Credentials that go out of date once, two seconds after the start.
+#[derive(Debug)]
+struct Expiring(Mutex<Option<Outdated>>);
+
+#[async_trait::async_trait]
+impl CredentialSupply for Expiring {
+    async fn fetch(&self) -> Result<Credentials, String> {
+        Ok(Credentials::default())
+    }
+
+    async fn outdated(&self, _: &Credentials) -> Outdated {
+        let Some(outdated) = self.0.lock().take() else { return std::future::pending().await };
+        sleep(2 * SECOND).await;
+        outdated
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_call_outlasts_replaced_credentials_even_if_the_new_ones_fail_but_not_withdrawn_ones() {
+    for outdated in [Outdated::Replaced, Outdated::Withdrawn] {
+        let supply = Arc::new(Expiring(Mutex::new(Some(outdated))));
+        let (backend, proxy) = start(Mood::Healthy, |spec| spec.credentials = Some(supply));
+        proxy.ready().await;
+        *backend.mood.lock() = Mood::FailsToStart;
+        let outcome = proxy.run("slow", &call("{}")).await;
+        assert_eq!(outcome.is_ok(), outdated == Outdated::Replaced, "{outcome:?}");
+        sleep(SECOND).await;
+        assert!(backend.starts() > 1);
+    }
 }

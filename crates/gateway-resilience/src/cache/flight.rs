@@ -56,6 +56,14 @@ impl<V: Cached> Fill<V> {
         self.waiters.iter().for_each(|waiters| _ = waiters.send_replace(Some(landing.clone())));
     }
 
+    /// Makes those who come from now on wait for the next landing. The last one only gets older.
+    pub(super) fn anew(mut self) -> Self {
+        let (waiters, flight) = watch::channel(None);
+        self.cache.state.lock().flights.insert(self.key, flight);
+        self.waiters = Some(waiters);
+        self
+    }
+
     /// The store tells a value's age by the time that it has left, so no two clocks are compared.
     /// That needs the whole lifetime, which is therefore part of the key.
     fn far_key(&self) -> String {

@@ -222,7 +222,7 @@ impl<V: Cached> Cache<V> {
         let is_fresh = aged.age() < fill.freshness.fresh;
         let source = if is_fresh { Source::Store } else { Source::Stale };
         fill.land(Landing::Value(aged.value.clone(), source));
-        Lookup::Hit(aged.value, source, (!is_fresh).then(|| Refresh(fill)))
+        Lookup::Hit(aged.value, source, (!is_fresh).then(|| Refresh(fill.anew())))
     }
 
     /// The counts so far.

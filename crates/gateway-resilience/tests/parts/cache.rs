@@ -99,6 +99,17 @@ async fn a_value_from_the_store_keeps_its_age_and_is_renewed_by_one_process() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_stale_value_from_the_store_is_not_served_past_its_lifetime_while_it_is_renewed() {
+    let (store, origin) = (Arc::new(Flaky::default()), Origin::default());
+    let [one, two] = [(); 2].map(|()| Cache::new(8, 1024, Some(store.clone())));
+    origin.ask(&one, true).await;
+    sleep(30 * SECOND - SECOND / 2).await;
+    assert_eq!(origin.ask(&two, true).await, Some(1));
+    sleep(SECOND * 3 / 4).await;
+    assert_eq!((origin.ask(&two, true).await, origin.loads()), (Some(2), 2));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_store_that_is_away_is_passed_over() {
     let store = Arc::new(Flaky { away: true.into(), ..Flaky::default() });
     let (cache, origin) = (Cache::new(8, 1024, Some(store)), Origin::default());

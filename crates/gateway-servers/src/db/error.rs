@@ -14,6 +14,13 @@ pub(super) enum DbError {
     Placeholders { expected: usize, given: usize },
     #[error("The result has more than {MAX_COLUMNS} columns. Select fewer.")]
     TooWide,
+    #[error("The statement needs more memory than SQLite may use. Sort, group or join fewer rows.")]
+    OutOfMemory,
+    #[error(
+        "The database cannot be read until a program that may write to it has opened it: it was \
+         left in the middle of a write, or its log needs a folder that can be written to."
+    )]
+    NeedsWriter,
     #[error("The database said: {0}")]
     Refused(String),
     #[error("Cannot reach the database: {0}")]

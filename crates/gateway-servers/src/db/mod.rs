@@ -32,6 +32,7 @@ pub(crate) use self::settings::Settings;
 pub use self::{
     model::{Column, Statement, Table, TableFilter},
     rows::Rows,
+    sqlite::limit_sqlite_memory,
 };
 use crate::{
     BackendError, Context, OpenError,

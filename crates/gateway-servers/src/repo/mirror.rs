@@ -23,6 +23,7 @@ use super::{Checkout, error::ToolError, git};
 use crate::{
     BackendError, OpenError,
     context::{create_private, private_temporary},
+    secrets::Secrets,
     toolkit::unblock,
 };
 
@@ -179,9 +180,7 @@ impl Mirror {
         };
         // git repeats what the other side says.
         let secrets = self.origin.login.iter().flat_map(|(basic, secret)| [basic, secret]);
-        let secrets = secrets.filter(|secret| !secret.is_empty());
-        let said = secrets.fold(said, |said, secret| said.replace(secret, "[REDACTED]"));
-        Err(BackendError::new(ToolError::Fetch(said)))
+        Err(BackendError::new(ToolError::Fetch(Secrets::new(secrets).mask(&said))))
     }
 }
 

@@ -89,11 +89,11 @@ pub(crate) static TOOLS: LazyLock<ToolRouter<Repo>> = LazyLock::new(|| {
         .with_route(read::tool(
             "Read a text file, or a range of its lines. Returns up to 2000 lines or 64 KiB; \
              to read on, pass next_line as start_line.",
-))
+        ))
         .with_route(list::tool(
             "List the files and folders directly inside a folder, sorted by name. Returns up to 500; \
              for more, pass next_after as after.",
-))
+        ))
         .with_route(log::tool())
 });
 

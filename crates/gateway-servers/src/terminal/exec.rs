@@ -111,8 +111,8 @@ async fn exec(terminal: Terminal, arguments: Arguments, call: Call) -> Result<En
     let request = Request { program, args, cwd, env: setup.env.clone(), stdin, timeout };
     let Outcome { exit_code, signal, timed_out, stdout, stderr, sandbox, mut notes } =
         terminal.runner.run(request).await?;
-    let truncated = stdout.omitted > 0 || stderr.omitted > 0;
-    let [stdout, stderr] = [stdout, stderr].map(|capture| setup.secrets.render(capture));
+    let truncated = stdout.is_cut() || stderr.is_cut();
+    let [stdout, stderr] = [stdout, stderr].map(|capture| capture.into_text(&setup.secrets));
     if sandbox == Sandbox::Landlock && stderr.contains("Permission denied") {
         notes.push(DENIED.to_owned());
     }

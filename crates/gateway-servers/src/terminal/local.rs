@@ -26,7 +26,7 @@ use crate::{
     BackendError,
     context::private_temporary,
     process::{Pipes, Tree},
-    toolkit::{Interrupted, is_of_word, unblock},
+    toolkit::{Interrupted, unblock},
 };
 
 /// A stream is closed after this much, which ends a program that would write for ever.
@@ -167,6 +167,8 @@ async fn collect(pipe: impl AsyncRead + Unpin, capture: &mut Capture) -> bool {
         buffer.clear();
     }
     let flooded = pipe.limit() == 0;
-    while flooded && capture.tail.pop_back_if(|byte| is_of_word(char::from(*byte))).is_some() {}
+    if flooded {
+        capture.break_off();
+    }
     flooded
 }

@@ -8,11 +8,11 @@
 //! # Ok::<(), gateway_servers::OpenError>(())
 //! ```
 
+mod capture;
 mod exec;
 mod local;
 mod runner;
 mod sandbox;
-mod secrets;
 mod settings;
 
 use std::{
@@ -26,12 +26,16 @@ use std::{
 use rmcp::{ServerHandler, handler::server::router::tool::ToolRouter, tool_handler};
 use serde_json::Value;
 
-pub use self::runner::{Capture, Outcome, Request, Runner, Sandbox};
 pub(crate) use self::settings::Settings;
-use self::{local::Local, sandbox::Policy, secrets::Secrets, settings::Allowed};
+pub use self::{
+    capture::Capture,
+    runner::{Outcome, Request, Runner, Sandbox},
+};
+use self::{local::Local, sandbox::Policy, settings::Allowed};
 use crate::{
     BackendError, Context, OpenError,
     files::{self, Root, Rooted, list, read, write},
+    secrets::Secrets,
     toolkit::{Options, Server, Slots},
 };
 

@@ -1,20 +1,13 @@
 //! What runs a command that the server has allowed.
 
-use std::{
-    collections::{BTreeMap, VecDeque},
-    fmt,
-    path::PathBuf,
-    time::Duration,
-};
+use std::{collections::BTreeMap, fmt, path::PathBuf, time::Duration};
 
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::Capture;
 use crate::BackendError;
-
-/// What is kept of a stream's start, and again of its end, where errors usually are.
-const HALF_BYTES: usize = 16 * 1024;
 
 /// Runs commands: in a container, say, or on another machine that shares the root.
 #[async_trait]
@@ -81,32 +74,4 @@ pub enum Sandbox {
     Landlock,
     /// Something of a custom [`Runner`]'s.
     Custom,
-}
-
-/// The first and the last 16 KiB of a stream.
-#[derive(Clone, Default)]
-pub struct Capture {
-    pub(super) head: Vec<u8>,
-    pub(super) tail: VecDeque<u8>,
-    /// The bytes between the two.
-    pub(super) omitted: u64,
-}
-
-impl Capture {
-    /// Adds the next bytes of the stream.
-    pub fn push(&mut self, bytes: &[u8]) {
-        let (head, tail) = bytes.split_at(bytes.len().min(HALF_BYTES - self.head.len()));
-        self.head.extend(head);
-        self.tail.extend(tail);
-        let excess = self.tail.len().saturating_sub(HALF_BYTES);
-        self.tail.drain(..excess);
-        self.omitted += excess as u64;
-    }
-}
-
-/// Without the bytes, which may hold a credential.
-impl fmt::Debug for Capture {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Capture").field("omitted", &self.omitted).finish_non_exhaustive()
-    }
 }

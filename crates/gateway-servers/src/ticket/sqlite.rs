@@ -98,6 +98,9 @@ impl Sqlite {
 fn connect(name: &Path, seed: &[Draft]) -> Result<Connection, StoreError> {
     let mut connection = Connection::open(name)?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
+    // By default a loss of power can bring the journal back, which undoes the last commit. On
+    // macOS a plain sync does not reach the disk.
+    connection.execute_batch("PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON")?;
     records::add_functions(&connection)?;
     if format::is_blank(&connection)? {
         // Another process may be creating it too, so look again under the lock.

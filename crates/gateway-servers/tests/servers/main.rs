@@ -6,6 +6,7 @@ mod browser;
 mod cuts;
 mod db;
 mod kb;
+mod limits;
 mod registry;
 mod repo;
 mod terminal;
@@ -13,9 +14,12 @@ mod ticket;
 mod web;
 
 use std::{
+    env,
+    ffi::OsStr,
     fs,
     ops::Deref,
     path::{Path, PathBuf},
+    process::Command,
     time::Duration,
 };
 
@@ -176,6 +180,18 @@ async fn until(done: impl AsyncFn() -> bool) {
         }
     };
     tokio::time::timeout(Duration::from_secs(50), poll).await.unwrap();
+}
+
+/// Runs `test` again in a process with `variable` set. True in that process.
+fn rerun_with(test: &str, variable: &str, value: impl AsRef<OsStr>) -> bool {
+    if env::var_os("SERVERS_TEST_RERUN").is_some() {
+        return true;
+    }
+    let mut command = Command::new(env::current_exe().unwrap());
+    command.args(["--exact", test]).env("SERVERS_TEST_RERUN", "1").env(variable, value);
+    let report = String::from_utf8(command.output().unwrap().stdout).unwrap();
+    assert!(report.contains("ok. 1 passed"), "{report}");
+    false
 }
 
 fn column(rows: &Value, name: &str) -> Vec<String> {

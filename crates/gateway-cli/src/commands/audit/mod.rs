@@ -134,7 +134,7 @@ async fn open(setup: &Setup, args: &AuditArgs) -> anyhow::Result<(Reader, Origin
     }
 }
 
-fn gateways_log(setup: &Setup) -> anyhow::Result<PathBuf> {
+pub(super) fn gateways_log(setup: &Setup) -> anyhow::Result<PathBuf> {
     let configuration = setup.settings_alone();
     configuration.check()?;
     let path = setup.audit_log(&configuration).path().to_owned();

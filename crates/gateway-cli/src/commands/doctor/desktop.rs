@@ -74,10 +74,10 @@ impl Desktop {
     }
 
     fn missing_variable(&self, entry: &ServerEntry) -> Option<Finding> {
-        let Launch::Unusable { reason } = self.with_its_variables.get(&entry.name)? else {
+        let Launch::Unusable(why) = self.with_its_variables.get(&entry.name)? else {
             return None;
         };
-        let cause = reason.split("; ").next()?;
+        let cause = why.cause();
         let message =
             format!("a desktop app lacks this shell's variables, and would find that {cause}");
         let fix = "set it in `env` of the gateway's own entry in that client, or use an `envFile` or a credential";

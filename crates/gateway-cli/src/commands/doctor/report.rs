@@ -10,8 +10,8 @@ use gateway_core::{Configuration, Gateway};
 use serde_json::{Value, json};
 
 use super::server::Checked;
-use crate::commands::exit_code;
 use crate::commands::validate::{FILE_KINDS, counted};
+use crate::commands::{conclude, exit_code};
 use crate::style::{self, paint};
 
 /// Where the text beside a label begins.
@@ -65,15 +65,10 @@ impl<'a> Report<'a> {
     pub(super) fn print(&self, json: bool, strict: bool) -> anyhow::Result<ExitCode> {
         let passes =
             self.count(Severity::Error) == 0 && !(strict && self.count(Severity::Warning) > 0);
-        let written = match json {
+        conclude(exit_code(passes), || match json {
             true => writeln!(io::stdout(), "{}", self.to_json(passes)),
             false => self.write(&mut anstream::stdout().lock(), passes),
-        };
-        match written {
-            // A reader that stops early, such as `head`, must not turn a failure into a success.
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-            _ => Ok(exit_code(passes)),
-        }
+        })
     }
 
     fn count(&self, severity: Severity) -> usize {

@@ -6,7 +6,9 @@ use std::time::Duration;
 use gateway_config::{CredentialScope, Launch, ServerEntry};
 use gateway_core::policy::syntax::quoted;
 use gateway_core::policy::{Identity, Principal, Severity};
+use gateway_core::servers::Builtin;
 use gateway_core::{Caller, Configuration, Error, ErrorCode, Gateway, ServerStatus, State, Tool};
+use serde_json::Value;
 
 use super::program::missing_interpreter;
 use super::report::Finding;
@@ -168,10 +170,15 @@ fn failure(entry: &ServerEntry, cause: &str) -> Finding {
     // These causes end in their own advice.
     let (message, advice) = cause.rsplit_once("; ").unwrap_or((cause, "correct its entry"));
     match (&entry.launch, CAUSES.iter().find(|(start, ..)| cause.starts_with(start))) {
-        (Launch::Unusable { .. }, _) if message.ends_with(" is not set") => {
-            error("variable_unset", message, advice)
+        (Launch::Unusable(why), _) => {
+            let code = why.unset_variable().map_or("entry_unusable", |_| "variable_unset");
+            error(code, why.cause(), why.fix())
         }
-        (Launch::Unusable { .. }, _) => error("entry_unusable", message, advice),
+        (Launch::Builtin { name, options }, _) if lacks_only_a_project(name, options) => {
+            let message = "it has no `root`, and this folder is no project, so it was not started";
+            let fix = "run doctor in a project; if your client starts the gateway outside one, as desktop apps do, give it a `root`";
+            Finding::new(Severity::Note, "no_project", message, fix)
+        }
         (Launch::Builtin { .. }, _) => {
             let cause = cause.trim_start_matches("it failed: ");
             error("entry_unusable", cause, "correct its `builtin` or its `options`")
@@ -185,6 +192,17 @@ fn failure(entry: &ServerEntry, cause: &str) -> Finding {
             error("failed", cause, fix).quoting(stderr)
         }
     }
+}
+
+/// Whether a built-in server refuses the working directory as its root, and would take another.
+fn lacks_only_a_project(name: &str, options: &Value) -> bool {
+    let Some((builtin, given)) = Builtin::from_name(name).zip(options.as_object()) else {
+        return false;
+    };
+    let mut rooted = given.clone();
+    rooted.insert("root".into(), ".".into()).is_none()
+        && builtin.check(options).is_err()
+        && builtin.check(&rooted.into()).is_ok()
 }
 
 fn stray_output(status: ServerStatus) -> Option<Finding> {

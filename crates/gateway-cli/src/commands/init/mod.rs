@@ -12,7 +12,7 @@ use anyhow::Context as _;
 use gateway_core::FileKind;
 use gateway_process::Setup;
 
-use super::import::{How, used_instead};
+use super::planning::{How, used_instead};
 
 const SERVERS: &str = include_str!("../../templates/servers.jsonc");
 const RULES: &str = include_str!("../../templates/rules.jsonc");

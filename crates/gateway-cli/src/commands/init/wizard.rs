@@ -12,7 +12,7 @@ use gateway_core::policy::syntax::quoted;
 use gateway_process::Setup;
 
 use super::{NEXT_STEPS, SERVERS, SETTINGS, ask, exists, write};
-use crate::commands::import::{How, listed, notes_text, print, servers_text};
+use crate::commands::planning::{How, listed, notes_text, print, servers_text};
 use crate::commands::{install, printable};
 
 const DEFAULT_AGENT: &str = "default";
@@ -23,6 +23,8 @@ pub(super) fn run(setup: &Setup) -> anyhow::Result<ExitCode> {
     let (environment, how) = (&setup.environment, How::default());
     let mut plan = how.plan(setup)?;
     let files = plan.files().clone();
+    // Broken rules stop it here, and not as a complaint about an answer.
+    plan.refused(DEFAULT_AGENT, &[])?;
     let (clients, lists) = take_servers(environment, &mut plan)?;
 
     let imported =

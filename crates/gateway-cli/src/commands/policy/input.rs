@@ -10,7 +10,7 @@ use gateway_core::config::{Canary, Source, VariantFile, load_rules};
 use gateway_core::policy::Policy;
 use gateway_core::policy::syntax::MAX_BYTES;
 use gateway_core::policy::workbench::{Inventory, StandIns};
-use gateway_core::{Caller, ConfigFile, FileKind, Gateway, Tool};
+use gateway_core::{Caller, FileKind, Gateway, Tool};
 use gateway_process::{Log, Setup};
 
 /// The rules that a gateway would use, with its stand-ins. No other file need be there.
@@ -37,18 +37,12 @@ fn source(setup: &Setup, kind: FileKind) -> anyhow::Result<Option<Source>> {
 
 /// A file, a pipe such as `<(git show …)`, or stdin for `-`.
 pub(super) fn read(setup: &Setup, path: &Path) -> anyhow::Result<Source> {
-    let context = || format!("cannot read {}", path.display());
-    let stream: Box<dyn Read> = if path == Path::new("-") {
-        Box::new(io::stdin())
-    } else if path.is_file() {
-        let file = ConfigFile::locate(FileKind::Rules, Some(path), &setup.environment);
-        return Ok(Source::new(path, file.read()?.with_context(context)?.text()));
-    } else {
-        Box::new(File::open(path).with_context(context)?)
+    let read = |stream: &mut dyn Read| Source::from_stream(path, stream, MAX_BYTES);
+    let source = match path == Path::new("-") {
+        true => read(&mut io::stdin()),
+        false => File::open(setup.environment.expand_path(path)).and_then(|mut it| read(&mut it)),
     };
-    // One byte more, so that the parser says that it is too large.
-    let text = io::read_to_string(stream.take(MAX_BYTES as u64 + 1)).with_context(context)?;
-    Ok(Source::new(path, text))
+    source.with_context(|| format!("cannot read {}", path.display()))
 }
 
 /// The configured servers, which `with_tools` are started and asked; and why any could not be.

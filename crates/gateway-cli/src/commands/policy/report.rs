@@ -7,7 +7,7 @@ use gateway_core::policy::Diagnostics;
 use gateway_core::policy::workbench::RuleAt;
 use serde_json::{Value, json};
 
-use crate::commands::printable;
+use crate::commands::{conclude, printable};
 
 /// A wider cell pushes the rest of its own row along, instead of widening the column.
 const MAX_COLUMN_WIDTH: usize = 48;
@@ -56,19 +56,14 @@ impl Report {
     pub(super) fn print(self, json: bool) -> anyhow::Result<ExitCode> {
         let (text, remarks) =
             if json { (format!("{}\n", self.json), Vec::new()) } else { (self.text, self.remarks) };
-        // Taking colours off would also take control characters out of suggested rules.
-        let written = match text.contains('\x1b') {
-            true => anstream::stdout().write_all(text.as_bytes()),
-            false => io::stdout().write_all(text.as_bytes()),
-        };
-        let written = written.and_then(|()| {
+        conclude(ExitCode::from(self.verdict as u8), || {
+            // Taking colours off would also take control characters out of suggested rules.
+            match text.contains('\x1b') {
+                true => anstream::stdout().write_all(text.as_bytes()),
+                false => io::stdout().write_all(text.as_bytes()),
+            }?;
             remarks.iter().try_for_each(|remark| writeln!(io::stderr(), "{}", printable(remark)))
-        });
-        match written {
-            // A reader that stops early, such as `head`, must not turn a failure into a success.
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-            _ => Ok(ExitCode::from(self.verdict as u8)),
-        }
+        })
     }
 }
 

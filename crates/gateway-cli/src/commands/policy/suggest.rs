@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::input;
 use super::report::{Report, Verdict, table};
-use crate::commands::printable;
+use crate::commands::{audit, printable};
 
 /// After one of these, the server or the tool that the record names need not exist.
 const UNPROVED: [ErrorCode; 6] = [
@@ -35,7 +35,7 @@ pub(super) fn run(setup: &Setup, args: &Args) -> anyhow::Result<Report> {
     let mut log = match args.log.as_deref() {
         Some(path) if path == Path::new("-") => Reader::from_stream(io::stdin()),
         Some(path) => Reader::open(path)?,
-        None => Reader::open(setup.audit_log(&setup.settings_alone()).path())?,
+        None => Reader::open(&audit::gateways_log(setup)?)?,
     };
     let mut usage = Usage::new(&policy);
     for entry in &mut log {

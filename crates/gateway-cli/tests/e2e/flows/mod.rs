@@ -1,5 +1,6 @@
 //! Named flows, and `run_flow`.
 
+mod limits;
 mod pausing;
 
 use serde_json::{Value, json};

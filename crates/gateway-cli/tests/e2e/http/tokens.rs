@@ -138,3 +138,20 @@ fn dev_mode_says_so_and_gives_its_token_everything() {
     dev.get("/admin/tools").is(200);
     service.get("/catalog").is(401);
 }
+
+#[test]
+fn there_can_be_a_thousand_tokens_and_one_may_be_16_kib_long() {
+    let (site, _) = Site::with(json!({}));
+    let with_tokens = |count: usize| {
+        let token = |n| json!({"token": format!("{PLAIN}-{n}"), "agent": "default"});
+        site.settings(json!({"auth": {"tokens": (0..count).map(token).collect::<Value>()}}));
+    };
+    with_tokens(1001);
+    assert_contains(site.run(&["validate"]).exits(1).stderr, &["more than 1000 tokens"]);
+    with_tokens(1000);
+    let service = site.serve();
+    service.with(&format!("{PLAIN}-999")).get("/catalog").is(200);
+    for (length, why) in [(16_384, "it is unknown"), (16_385, "it is over 16384 bytes")] {
+        assert_contains(service.with(&"x".repeat(length)).get("/catalog").is(401).text(), &[why]);
+    }
+}

@@ -3,5 +3,6 @@
 mod cache;
 mod canary;
 mod guards;
+mod left;
 mod quotas;
 mod stored;

@@ -4,7 +4,7 @@ use std::error::Error as _;
 use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
-use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION, RETRY_AFTER};
 use reqwest::{Method, RequestBuilder, Response, StatusCode, Url, redirect};
 
 use super::quote::summary;
@@ -19,6 +19,8 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const POOL_IDLE: Duration = Duration::from_secs(4);
 const MAX_REDIRECTS: usize = 5;
 const MAX_ERROR_BYTES: usize = 1024 * 1024;
+/// The most memory that is set aside on the word of a `Content-Length` alone.
+const MAX_RESERVED_BYTES: usize = 64 * 1024 * 1024;
 /// For messages whose outcome nobody waits for.
 pub(super) const COURTESY_TIMEOUT: Duration = Duration::from_secs(10);
 /// For tidying up, which must not hold up a shutdown.
@@ -156,7 +158,11 @@ pub(crate) async fn read_body(
     limit: usize,
     paced_by: Option<&Outbox>,
 ) -> Result<Bytes, Failure> {
-    let mut body = BytesMut::new();
+    let too_large = || Failure::from(Fault::TooLarge { limit });
+    let declared = usize::try_from(response.content_length().unwrap_or(0)).ok();
+    // A buffer that grew by doubling would be copied, and could end twice as large as its content.
+    let declared = declared.filter(|length| *length <= limit).ok_or_else(too_large)?;
+    let mut body = BytesMut::with_capacity(declared.min(MAX_RESERVED_BYTES));
     loop {
         if let Some(client) = paced_by {
             client.room().await;
@@ -167,7 +173,7 @@ pub(crate) async fn read_body(
             return Ok(Mask::of(&response, body.freeze().slice(start..)));
         };
         if body.len() + chunk.len() > limit {
-            return Err(Fault::TooLarge { limit }.into());
+            return Err(too_large());
         }
         body.extend_from_slice(&chunk);
     }
@@ -179,16 +185,18 @@ pub(super) struct Rejection {
     pub(super) body: Bytes,
     /// Where a redirect leads, without the parts of a URL that carry credentials.
     target: Option<String>,
+    retry_after_seconds: Option<u32>,
 }
 
 impl Rejection {
     pub(super) async fn read(response: Response) -> Self {
         let status = response.status();
-        let location = response.headers().get(LOCATION).and_then(|value| value.to_str().ok());
-        let target = location.and_then(|location| response.url().join(location).ok());
+        let header = |name: HeaderName| response.headers().get(name)?.to_str().ok();
+        let retry_after_seconds = header(RETRY_AFTER).and_then(|seconds| seconds.parse().ok());
+        let target = header(LOCATION).and_then(|location| response.url().join(location).ok());
         let target = target.map(|url| url.origin().ascii_serialization() + url.path());
         let body = read_body(response, MAX_ERROR_BYTES, None).await.unwrap_or_default();
-        Self { status, body, target }
+        Self { status, body, target, retry_after_seconds }
     }
 
     pub(super) fn is_about_credentials(&self) -> bool {
@@ -203,13 +211,18 @@ impl From<Rejection> for SendError {
             Some(target) if status.is_redirection() => summary(target.as_bytes()),
             _ => summary(&rejection.body),
         };
-        let text =
+        let mut text =
             format!("it answered HTTP {status}{}{said}", if said.is_empty() { "" } else { ": " });
+        if let Some(seconds) = rejection.retry_after_seconds {
+            text += &format!("; it asks for a pause of {seconds} s");
+        }
         if rejection.is_about_credentials() {
             Self::Denied(format!("{text}; check the credentials in its \"headers\""))
         } else if status.is_redirection() {
             Failure::unavailable(format!("{text}; set its \"url\" to the final address")).into()
-        } else if matches!(status.as_u16(), 408 | 413 | 429) {
+        } else if matches!(status.as_u16(), 413 | 431) {
+            Failure::RequestTooLarge(text.into()).into()
+        } else if matches!(status.as_u16(), 408 | 429) {
             // These say nothing about the revision or the transport, so no other is tried.
             Failure::unavailable(text).into()
         } else if status.is_server_error() {

@@ -41,9 +41,17 @@ impl Mirrored {
         match value.string() {
             Some(text) => Some(text.into_owned()),
             None if value.is_null() || value.as_str().starts_with(['{', '[', '"']) => None,
-            None => Some(value.as_str().trim_end_matches(".0").to_owned()),
+            None => Some(in_decimal(value.as_str())),
         }
     }
+}
+
+/// A whole number in digits alone, however it was written. Anything else stays as it is.
+fn in_decimal(literal: &str) -> String {
+    const MAX_SAFE_INTEGER: f64 = 9_007_199_254_740_991.0;
+    let is_whole = |number: &f64| number.fract() == 0.0 && number.abs() <= MAX_SAFE_INTEGER;
+    let whole = literal.parse().ok().filter(is_whole);
+    whole.map_or_else(|| literal.to_owned(), |number| (number as i64).to_string())
 }
 
 impl Tool {
@@ -149,6 +157,22 @@ mod tests {
         assert_eq!(value(json!({"at": {"zone": -70}})).as_deref(), Some("-70"));
         assert_eq!(value(json!({"at": {"zone": null}})), None);
         assert_eq!(value(json!({})), None);
+    }
+
+    #[test]
+    fn a_whole_number_is_sent_in_decimal() {
+        let written = ["100.00", "1e3", "-2.5E1", "-0", "1.5", "9007199254740993", "1e400", "true"];
+        let sent = ["100", "1000", "-25", "0", "1.5", "9007199254740993", "1e400", "true"];
+        assert_eq!(written.map(in_decimal), sent);
+    }
+
+    #[test]
+    fn a_tool_may_mark_256_arguments() {
+        let marked =
+            |n| (format!("a{n}"), json!({"type": "string", "x-mcp-header": format!("A{n}")}));
+        assert_eq!(mirrored((0..256).map(marked).collect()).unwrap().len(), 256);
+        let refusal = mirrored((0..2560).map(marked).collect()).unwrap_err();
+        assert_eq!(refusal, "more than 256 arguments have an x-mcp-header");
     }
 
     #[test]

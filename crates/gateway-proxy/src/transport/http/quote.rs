@@ -2,6 +2,7 @@
 
 use base64::Engine as _;
 use memchr::memmem;
+use percent_encoding::percent_decode_str;
 use reqwest::Url;
 
 use crate::error::excerpt;
@@ -38,11 +39,15 @@ pub(crate) fn conceal(remote: &Remote, text: &str) -> String {
 }
 
 fn of_url(url: &Url) -> Vec<String> {
+    let decoded = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
     let (user, password) = (url.username(), url.password().unwrap_or_default());
-    let basic = base64::engine::general_purpose::STANDARD.encode(format!("{user}:{password}"));
+    // The header is made of the decoded login.
+    let basic =
+        base64::engine::general_purpose::STANDARD.encode(decoded(&format!("{user}:{password}")));
     let segments = url.path().split('/').filter(|segment| segment.len() >= SHORTEST_SEGMENT);
     let pairs = url.query().unwrap_or_default().split('&');
     let as_written = pairs.map(|pair| pair.split_once('=').map_or(pair, |(_, value)| value));
     let parts = [user, password, &basic].into_iter().chain(segments).chain(as_written);
-    parts.map(Into::into).chain(url.query_pairs().map(|(_, value)| value.into())).collect()
+    let parts = parts.flat_map(|part| [part.to_owned(), decoded(part)]);
+    parts.chain(url.query_pairs().map(|(_, value)| value.into())).collect()
 }

@@ -1,7 +1,6 @@
 //! Streamable HTTP: each message is a POST, answered with JSON or with an event stream.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use parking_lot::Mutex;
 use reqwest::header::{ACCEPT, HeaderValue};
@@ -23,11 +22,13 @@ use crate::{Call, Failure, Tool};
 
 const SESSION: &str = "mcp-session-id";
 const UNSUPPORTED_REVISION: i64 = -32022;
+/// How often in a row the rest of a response is asked for, while the server says to come back later.
+const RESUME_ATTEMPTS: usize = 4;
 
 pub(super) struct Streamable {
     link: Arc<Link>,
     /// Follows the stream on which a legacy server sends what belongs to no request.
-    listener: Mutex<Option<(JoinHandle<()>, Revision)>>,
+    listener: Mutex<Option<(JoinHandle<()>, Session)>>,
     /// The session of a handshake that is under way. Its caller may give up halfway, and a server
     /// refuses calls in such a session for good, so it is used only once the handshake is complete.
     unconfirmed: Mutex<Option<HeaderValue>>,
@@ -40,16 +41,31 @@ struct Link {
     session: Mutex<Option<HeaderValue>>,
 }
 
+/// What a message is sent under. All that follows from a request keeps to its session, even while
+/// another is being opened.
+#[derive(Clone)]
+struct Session {
+    revision: Revision,
+    id: Option<HeaderValue>,
+}
+
+impl Session {
+    fn mark(&self, request: RequestBuilder) -> RequestBuilder {
+        let request = request.header("mcp-protocol-version", self.revision.as_str());
+        self.id.iter().fold(request, |request, id| request.header(SESSION, id))
+    }
+}
+
 impl Streamable {
     pub(super) fn new(client: Client, inbox: Arc<Inbox>, limit: usize) -> Self {
         let link = Arc::new(Link { client, inbox, limit, session: Mutex::default() });
         Self { link, listener: Mutex::default(), unconfirmed: Mutex::default() }
     }
 
-    fn replace_listener(&self, new: Option<(JoinHandle<()>, Revision)>) -> Option<Revision> {
-        let (old, revision) = std::mem::replace(&mut *self.listener.lock(), new)?;
+    fn replace_listener(&self, new: Option<(JoinHandle<()>, Session)>) -> Option<Session> {
+        let (old, session) = std::mem::replace(&mut *self.listener.lock(), new)?;
         old.abort();
-        Some(revision)
+        Some(session)
     }
 }
 
@@ -63,14 +79,14 @@ impl Transport for Streamable {
             _ => (None, ""),
         };
         let (opening, confirming) = (method == "initialize", method == "notifications/initialized");
-        let session = match method {
-            _ if opening => None,
-            _ if confirming => self.unconfirmed.lock().take(),
+        let mut session = match method {
+            _ if opening => Session { revision, id: None },
+            _ if confirming => Session { revision, id: self.unconfirmed.lock().take() },
             _ => link.session(revision),
         };
         let mut request = link.post(message);
         if !opening {
-            request = identify(request, revision, session.clone());
+            request = session.mark(request);
         }
         if revision.era() == Era::Modern {
             request = mirror(request.header("mcp-method", method), message, context);
@@ -79,34 +95,33 @@ impl Transport for Streamable {
         let response = link.client.send(request).await?;
         if !response.status().is_success() {
             let rejection = Rejection::read(response).await;
-            return link.rejected(rejection, id, session.is_some(), method);
+            return link.rejected(rejection, id, session.id.is_some(), method);
         }
         if opening {
-            *self.unconfirmed.lock() = response.headers().get(SESSION).cloned();
+            session.id = response.headers().get(SESSION).cloned();
+            self.unconfirmed.lock().clone_from(&session.id);
         }
         if confirming {
-            *link.session.lock() = session;
-            self.replace_listener(Some((tokio::spawn(link.clone().listen(revision)), revision)));
+            link.session.lock().clone_from(&session.id);
+            let listening = tokio::spawn(link.clone().listen(session.clone()));
+            self.replace_listener(Some((listening, session.clone())));
         }
         let Some(id) = id else { return Ok(()) };
         let paced_by = context.call.and_then(|call| call.paced_by.as_ref());
-        Ok(link.receive(response, id, revision, paced_by).await?)
+        Ok(link.receive(response, id, &session, paced_by).await?)
     }
 
     fn cancel(&self, notification: Message, revision: Revision) {
         // In the modern era the closed response was the signal.
         if revision.era() == Era::Legacy {
-            self.link
-                .client
-                .send_detached(self.link.identify(self.link.post(&notification), revision));
+            let request = self.link.session(revision).mark(self.link.post(&notification));
+            self.link.client.send_detached(request);
         }
     }
 
     async fn close(&self) {
-        let revision = self.replace_listener(None);
-        let in_session = self.link.session.lock().is_some();
-        if let Some(revision) = revision.filter(|_| in_session) {
-            let request = self.link.identify(self.link.client.request(Method::DELETE), revision);
+        if let Some(session) = self.replace_listener(None).filter(|session| session.id.is_some()) {
+            let request = session.mark(self.link.client.request(Method::DELETE));
             let _ = timeout(PARTING_TIMEOUT, self.link.client.send(request)).await;
         }
     }
@@ -124,15 +139,6 @@ impl Drop for Streamable {
     fn drop(&mut self) {
         self.replace_listener(None);
     }
-}
-
-fn identify(
-    request: RequestBuilder,
-    revision: Revision,
-    session: Option<HeaderValue>,
-) -> RequestBuilder {
-    let request = request.header("mcp-protocol-version", revision.as_str());
-    session.into_iter().fold(request, |request, session| request.header(SESSION, session))
 }
 
 fn mirror(mut request: RequestBuilder, message: &Message, context: Context<'_>) -> RequestBuilder {
@@ -165,12 +171,9 @@ impl Link {
         request.header(ACCEPT, "application/json, text/event-stream")
     }
 
-    fn session(&self, revision: Revision) -> Option<HeaderValue> {
-        self.session.lock().clone().filter(|_| revision.era() == Era::Legacy)
-    }
-
-    fn identify(&self, request: RequestBuilder, revision: Revision) -> RequestBuilder {
-        identify(request, revision, self.session(revision))
+    fn session(&self, revision: Revision) -> Session {
+        let id = self.session.lock().clone().filter(|_| revision.era() == Era::Legacy);
+        Session { revision, id }
     }
 
     /// Tells apart an expired session, an error that answers the request `id`, and a refusal.
@@ -220,16 +223,16 @@ impl Link {
         &self,
         response: Response,
         id: u64,
-        revision: Revision,
+        session: &Session,
         paced_by: Option<&Outbox>,
     ) -> Result<(), Failure> {
         if is_event_stream(&response) {
-            return self.receive_events(response, id, revision, paced_by).await;
+            return self.receive_events(response, id, session, paced_by).await;
         }
         let body = read_body(response, self.limit, paced_by).await?;
         let problem = match Message::parse(body.clone()) {
             Ok(message) => {
-                self.follow_up(self.inbox.deliver(Ok(message), &body), revision).await;
+                self.follow_up(self.inbox.deliver(Ok(message), &body), session).await;
                 if !self.inbox.is_waiting(id) {
                     return Ok(());
                 }
@@ -248,7 +251,7 @@ impl Link {
         &self,
         response: Response,
         id: u64,
-        revision: Revision,
+        session: &Session,
         paced_by: Option<&Outbox>,
     ) -> Result<(), Failure> {
         let mut events = Events::new(response, self.limit, Position::default());
@@ -262,7 +265,7 @@ impl Link {
                     return Err(Failure::bad_reply("it opened an HTTP+SSE stream"));
                 }
                 Ok(Some(event)) => {
-                    self.follow_up(event.deliver_within(Some(id), &self.inbox), revision).await;
+                    self.follow_up(event.deliver_within(Some(id), &self.inbox), session).await;
                     if self.inbox.is_waiting(id) {
                         continue;
                     }
@@ -275,25 +278,36 @@ impl Link {
             };
             // A legacy server may hang up and expect to be asked for the rest.
             let position = events.position();
-            if position.last_id.is_none() || revision.era() == Era::Modern {
+            if position.last_id.is_none() || session.revision.era() == Era::Modern {
                 return Err(ended);
             }
-            sleep(position.retry.unwrap_or_default().max(Duration::from_millis(100))).await;
-            events = self.open_events(revision, position).await.ok().flatten().ok_or(ended)?;
+            events = Box::pin(self.resume(session, position)).await.ok_or(ended)?;
         }
+    }
+
+    /// The rest of a response, if the server gives it.
+    async fn resume(&self, session: &Session, position: Position) -> Option<Events> {
+        let mut backoff = Backoff::default();
+        for _ in 0..RESUME_ATTEMPTS {
+            sleep(backoff.next_pause().max(position.retry.unwrap_or_default())).await;
+            if let Ok(rest) = self.open_events(session, position.clone()).await {
+                return rest;
+            }
+        }
+        None
     }
 
     /// Opens the server's own stream, or the rest of one. `None` if the server will not give it.
     async fn open_events(
         &self,
-        revision: Revision,
+        session: &Session,
         position: Position,
     ) -> Result<Option<Events>, Failure> {
         let mut request = self.client.request(Method::GET).header(ACCEPT, "text/event-stream");
         if let Some(id) = &position.last_id {
             request = request.header("last-event-id", id.as_slice());
         }
-        let response = self.client.send(self.identify(request, revision)).await?;
+        let response = self.client.send(session.mark(request)).await?;
         let status = response.status();
         // A conflict means that the server has not yet noticed that our last stream broke.
         if status.is_server_error() || matches!(status.as_u16(), 408 | 409 | 429) {
@@ -303,12 +317,12 @@ impl Link {
         Ok(open.then(|| Events::new(response, self.limit, position)))
     }
 
-    async fn listen(self: Arc<Self>, revision: Revision) {
+    async fn listen(self: Arc<Self>, session: Session) {
         let (mut backoff, mut position) = (Backoff::default(), Position::default());
         let mut was_open = false;
         loop {
             let began = Instant::now();
-            let opened = self.open_events(revision, position.clone()).await;
+            let opened = self.open_events(&session, position.clone()).await;
             // Changes may have been missed. Listing also renews a session that has expired.
             if opened.as_ref().is_ok_and(|events| was_open || events.is_some()) {
                 self.inbox.note_tool_change();
@@ -316,7 +330,7 @@ impl Link {
             match opened {
                 Ok(Some(mut events)) => {
                     while let Ok(Some(event)) = events.next().await {
-                        self.follow_up(event.deliver(&self.inbox), revision).await;
+                        self.follow_up(event.deliver(&self.inbox), &session).await;
                     }
                     (position, was_open) = (events.position(), true);
                 }
@@ -325,16 +339,13 @@ impl Link {
                 Ok(None) => return,
                 Err(_) => {}
             }
-            if began.elapsed() > Duration::from_secs(10) {
-                backoff = Backoff::default();
-            }
-            sleep(backoff.next_pause().max(position.retry.unwrap_or_default())).await;
+            sleep(backoff.pause_after(began).max(position.retry.unwrap_or_default())).await;
         }
     }
 
-    async fn follow_up(&self, followup: Followup, revision: Revision) {
+    async fn follow_up(&self, followup: Followup, session: &Session) {
         for answer in &followup.answers {
-            let request = self.identify(self.post(answer), revision);
+            let request = session.mark(self.post(answer));
             let _ = self.client.send(request.timeout(COURTESY_TIMEOUT)).await;
         }
     }

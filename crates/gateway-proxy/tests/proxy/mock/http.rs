@@ -28,6 +28,7 @@ pub(crate) struct Request {
     /// Which of the server's connections carried it.
     pub(crate) connection: usize,
     pub(crate) body: Option<Json>,
+    bytes: Bytes,
     headers: HeaderMap,
 }
 
@@ -40,6 +41,12 @@ impl Request {
     /// A part of the body, as it was written.
     pub(crate) fn at(&self, path: &[&str]) -> Option<&str> {
         path.iter().try_fold(self.body.as_ref()?.raw(), |json, key| json.get(key)).map(Raw::as_str)
+    }
+
+    /// A field of the body, if that is a form.
+    pub(crate) fn field(&self, name: &str) -> Option<String> {
+        let mut fields = url::form_urlencoded::parse(&self.bytes);
+        fields.find(|(key, _)| key == name).map(|(_, value)| value.into())
     }
 
     /// The JSON-RPC method, or else the HTTP one.
@@ -259,7 +266,8 @@ async fn answer(
         version: head.version,
         target: head.uri.path_and_query().unwrap().to_string(),
         connection,
-        body: Json::parse(body).ok(),
+        body: Json::parse(body.clone()).ok(),
+        bytes: body,
         headers: head.headers,
     };
     log.lock().push(request.clone());

@@ -1,6 +1,7 @@
 //! One connection to Redis, kept up by a task of its own so that no caller waits for a repair.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use redis::{Cmd, ErrorKind, FromRedisValue, Pipeline, RedisResult};
@@ -9,6 +10,7 @@ use tokio::task::AbortHandle;
 use tokio::time::{sleep, timeout};
 
 use super::target::{Connection, Target};
+use super::url::Url;
 use crate::StoreError;
 
 const CHECK_EVERY: Duration = Duration::from_secs(1);
@@ -32,11 +34,14 @@ pub(super) struct Link {
 struct Line {
     health: watch::Sender<Health>,
     timeout: Duration,
+    /// Whether a refusal on this connection has been logged as a warning.
+    warned: AtomicBool,
 }
 
 impl Link {
-    pub(super) fn start(target: Target, check: Cmd, timeout: Duration) -> Self {
-        let line = Arc::new(Line { health: watch::Sender::new(Health::Unknown), timeout });
+    pub(super) fn start(url: Url, check: Cmd, timeout: Duration) -> Self {
+        let (health, target) = (watch::Sender::new(Health::Unknown), Target::new(url, timeout));
+        let line = Arc::new(Line { health, timeout, warned: AtomicBool::new(false) });
         let keeper = tokio::spawn(line.clone().keep_up(target, check)).abort_handle();
         Self { line, keeper }
     }
@@ -62,7 +67,7 @@ impl Link {
     }
 
     async fn connection(&self) -> Result<Arc<Connection>, StoreError> {
-        let Line { health, timeout: patience } = &*self.line;
+        let Line { health, timeout: patience, .. } = &*self.line;
         if matches!(*health.borrow(), Health::Unknown) {
             let _ = timeout(*patience, health.subscribe().wait_for(Health::is_known)).await;
             self.line.fail_if(|health| !health.is_known(), self.line.silence());
@@ -85,7 +90,10 @@ impl Link {
             Ok(Err(error))
                 if matches!(error.kind(), ErrorKind::Server(_) | ErrorKind::Extension) =>
             {
-                tracing::debug!("Redis refused a command: {error}");
+                match self.line.warned.swap(true, Relaxed) {
+                    true => tracing::debug!("Redis refused a command: {error}"),
+                    false => tracing::warn!("Redis refused a command: {error}"),
+                }
                 return Err(StoreError::new(error));
             }
             Ok(Err(error)) => StoreError::new(error),
@@ -141,20 +149,26 @@ impl Line {
         outcome.map_err(|_| self.silence())?.map_err(StoreError::new)
     }
 
-    async fn keep_up(self: Arc<Self>, target: Target, check: Cmd) {
+    async fn keep_up(self: Arc<Self>, mut target: Target, check: Cmd) {
         loop {
-            if let Err(why) = self.connect_and_watch(&target, &check).await {
+            if let Err(why) = self.connect_and_watch(&mut target, &check).await {
                 self.fail_if(|_| true, why);
             }
             sleep(RECONNECT_PAUSE).await;
         }
     }
 
-    /// Ends well if a caller has found the connection broken first.
-    async fn connect_and_watch(&self, target: &Target, check: &Cmd) -> Result<(), StoreError> {
-        let connecting = target.connect(self.timeout);
-        let connection = Arc::new(self.within(TIMEOUTS_TO_CONNECT, connecting).await?);
+    async fn connect(&self, target: &mut Target, check: &Cmd) -> Result<Connection, StoreError> {
+        let connection = self.within(TIMEOUTS_TO_CONNECT, target.connect()).await?;
         self.within(1, connection.command::<()>(check)).await?;
+        Ok(connection)
+    }
+
+    /// Ends well if a caller has found the connection broken first.
+    async fn connect_and_watch(&self, target: &mut Target, check: &Cmd) -> Result<(), StoreError> {
+        let connection = self.connect(target, check).await;
+        let connection = Arc::new(connection.inspect_err(|_| target.pass_over_first())?);
+        self.warned.store(false, Relaxed);
         if self.health.send_replace(Health::Up(connection.clone())).is_away() {
             tracing::warn!("Redis is back.");
         }
@@ -164,7 +178,7 @@ impl Line {
                 return Ok(());
             }
             self.within(1, connection.command::<()>(check)).await?;
-            if target.has_moved_from(&connection, self.timeout).await {
+            if target.has_moved_from(&connection).await {
                 return Err(StoreError::new("the sentinels have chosen another master"));
             }
         }

@@ -2,6 +2,7 @@
 
 mod link;
 mod target;
+mod url;
 
 use std::fmt;
 use std::time::Duration;
@@ -11,11 +12,11 @@ use bytes::Bytes;
 use redis::{cmd, pipe};
 
 use self::link::Link;
-pub use self::target::InvalidUrl;
-use self::target::Target;
+pub use self::url::InvalidUrl;
+use self::url::Url;
 use super::{Counter, Entry, Exhausted, Store, StoreError, bounded};
 
-/// Of the keys and of what this module writes under them.
+/// Of the keys and of what this module writes under them: see `tests/fixtures/redis-v1.txt`.
 const FORMAT: &str = "v1";
 /// The tag puts every counter in one slot of a cluster. No narrower tag would do: a call can be
 /// counted both for its caller and for its tool, and so all counters are connected.
@@ -24,12 +25,16 @@ const COUNTERS: &str = "{quota}";
 const LOG_LIFETIME: Duration = Duration::from_hours(7 * 24);
 
 // Scripts are sent whole each time, so a Redis that has restarted costs no second round trip.
+// A count that was set by hand has no expiry, and would never start again.
 const CHARGE: &str = "\
 local full, wait = 0, 0
 for i, key in ipairs(KEYS) do
   if tonumber(redis.call('GET', key) or 0) >= tonumber(ARGV[2 * i - 1]) then
     local left = redis.call('PTTL', key)
-    if left < 0 then left = tonumber(ARGV[2 * i]) end
+    if left < 0 then
+      left = tonumber(ARGV[2 * i])
+      redis.call('PEXPIRE', key, ARGV[2 * i])
+    end
     if left >= wait then full, wait = i, left end
   end
 end
@@ -87,7 +92,7 @@ impl RedisStore {
         let mut check = cmd("EVAL");
         check.arg("return redis.call('SET', KEYS[1], 1, 'PX', 5000)").arg(1);
         check.arg(format!("{prefix}{COUNTERS}"));
-        Ok(Self { link: Link::start(Target::parse(url)?, check, options.timeout), prefix })
+        Ok(Self { link: Link::start(Url::parse(url)?, check, options.timeout), prefix })
     }
 
     fn key(&self, key: &str) -> String {

@@ -2,27 +2,24 @@
 
 use std::time::Duration;
 
-use percent_encoding::percent_decode_str;
 use redis::aio::MultiplexedConnection;
 use redis::cluster::ClusterClient;
 use redis::cluster_async::ClusterConnection;
+use redis::io::tcp::TcpSettings;
 use redis::{
     AsyncConnectionConfig, Client, Cmd, ConnectionAddr, ConnectionInfo, ErrorKind, FromRedisValue,
-    IntoConnectionInfo as _, Pipeline, RedisConnectionInfo, RedisError, RedisResult, cmd,
+    Pipeline, RedisError, RedisResult, ServerErrorKind, Value, cmd,
 };
+use tokio::time::timeout;
 
-const MAX_HOSTS: usize = 64;
-
-/// A Redis URL cannot be used. The message does not quote it, since it may hold a password.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct InvalidUrl(&'static str);
+use super::url::{MAX_HOSTS, Url};
 
 pub(super) struct Target {
-    /// Servers to try in turn.
-    hosts: Vec<ConnectionInfo>,
-    /// If those are sentinels: the name of the master, and how to log in to it.
-    master: Option<(String, RedisConnectionInfo)>,
+    url: Url,
+    /// The cluster's nodes when it was last joined. It can outlive all that the URL names.
+    members: Vec<ConnectionInfo>,
+    /// For each connection, and each answer.
+    patience: Duration,
 }
 
 pub(super) enum Connection {
@@ -31,145 +28,181 @@ pub(super) enum Connection {
 }
 
 impl Target {
-    pub(super) fn parse(url: &str) -> Result<Self, InvalidUrl> {
-        const SCHEMES: &str =
-            "it must begin with redis://, rediss://, redis+sentinel:// or rediss+sentinel://";
-        const MALFORMED: &str = "its host, port or database number is malformed; in a password, \
-                                 write `/`, `?` and `#` as %2F, %3F and %23";
-        let (scheme, rest) = url.trim().split_once("://").ok_or(InvalidUrl(SCHEMES))?;
-        let (scheme, by_sentinel) =
-            scheme.strip_suffix("+sentinel").map_or((scheme, false), |plain| (plain, true));
-        if !matches!(scheme, "redis" | "rediss") {
-            return Err(InvalidUrl(SCHEMES));
-        }
-        let (rest, query) = rest.split_once('?').unwrap_or((rest, ""));
-        let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));
-        let (login, hosts) = authority.rsplit_once('@').unwrap_or(("", authority));
-        let (name, database) =
-            if by_sentinel { path.split_once('/').unwrap_or((path, "")) } else { ("", path) };
-        let server = |host: &str| {
-            let has_port = host.rsplit_once(':').is_some_and(|(_, end)| !end.ends_with(']'));
-            let port = if by_sentinel && !has_port { ":26379" } else { "" };
-            let url = format!("{scheme}://{login}@{}{port}/{database}", host.trim());
-            url.into_connection_info().ok().filter(|_| !rest.contains('#'))
-        };
-        let hosts = hosts.split(',').map(server).collect::<Option<Vec<_>>>();
-        let mut hosts = hosts.ok_or(InvalidUrl(MALFORMED))?;
-        if hosts.len() > MAX_HOSTS {
-            return Err(InvalidUrl("it names more than 64 hosts"));
-        }
-        let mut sentinel_login = RedisConnectionInfo::default();
-        for parameter in query.split('&').filter(|parameter| !parameter.is_empty()) {
-            sentinel_login = match parameter.split_once('=').filter(|_| by_sentinel) {
-                Some(("sentinel_username", name)) => sentinel_login.set_username(decoded(name)),
-                Some(("sentinel_password", word)) => sentinel_login.set_password(decoded(word)),
-                _ => {
-                    return Err(InvalidUrl(
-                        "its only parameters are sentinel_username and sentinel_password",
-                    ));
-                }
-            };
-        }
-        if by_sentinel && name.is_empty() {
-            return Err(InvalidUrl("the master's name must follow the sentinels, as in /mymaster"));
-        }
-        let first = hosts.first().filter(|_| by_sentinel);
-        let master = first.map(|first| (decoded(name), first.redis_settings().clone()));
-        for host in hosts.iter_mut().filter(|_| by_sentinel) {
-            *host = host.clone().set_redis_settings(sentinel_login.clone());
-        }
-        Ok(Self { hosts, master })
+    pub(super) fn new(url: Url, patience: Duration) -> Self {
+        Self { url, members: Vec::new(), patience }
     }
 
-    pub(super) async fn connect(&self, patience: Duration) -> RedisResult<Connection> {
-        if let Some(master) = self.current_master(patience).await {
-            let master = master?;
-            return Ok(Connection::Single(open(&master, patience).await?, master.addr().clone()));
+    pub(super) async fn connect(&mut self) -> RedisResult<Connection> {
+        let patience = self.patience;
+        if let Some(master) = self.current_master().await {
+            return open_master(master?, patience).await;
         }
-        let ask = async |host: &ConnectionInfo| {
-            let mut node = open(host, patience).await?;
-            let mut info = cmd("INFO");
-            let about = info.arg("cluster").query_async::<String>(&mut node);
-            let about =
-                tokio::time::timeout(patience, about).await.map_err(std::io::Error::from)?;
-            // A user may lack the right to ask, which says nothing against the server.
-            let is_cluster = about.is_ok_and(|about| about.contains("cluster_enabled:1"));
-            Ok((!is_cluster).then(|| Connection::Single(node, host.addr().clone())))
-        };
-        let mut answer = Err(no_host());
-        for host in &self.hosts {
-            answer = ask(host).await;
-            if answer.is_ok() {
-                break;
-            }
-        }
-        match answer? {
-            Some(single) if self.hosts.len() == 1 => Ok(single),
+        match in_turn(&mut self.url.hosts, |host| open_single(host, patience)).await {
+            Ok(Some(single)) if self.url.hosts.len() == 1 => Ok(single),
             // Replicas would each take the first that they reach, and share nothing.
-            Some(_) => Err(RedisError::from((
-                ErrorKind::InvalidClientConfig,
-                "the URL names several hosts, but they are not a cluster",
-            ))),
-            None => {
-                let cluster = ClusterClient::builder(self.hosts.clone()).retries(3);
-                let cluster = cluster.min_retry_wait(10).max_retry_wait(50);
-                let cluster = cluster.connection_timeout(patience).build()?;
-                cluster.get_async_connection().await.map(Connection::Cluster)
-            }
+            Ok(Some(_)) => Err(unfit("the URL names several hosts, but they are not a cluster")),
+            Ok(None) => self.join(self.url.hosts.clone()).await,
+            Err(error) if self.members.is_empty() => Err(error),
+            Err(error) => self.join(self.members.clone()).await.or(Err(error)),
         }
+    }
+
+    /// Has the next attempt begin with another host. A sentinel that is cut off from the rest
+    /// goes on naming a master that is gone.
+    pub(super) fn pass_over_first(&mut self) {
+        self.url.hosts.rotate_left(1);
     }
 
     /// After a failover the old master can go on taking writes for some seconds.
-    pub(super) async fn has_moved_from(&self, connection: &Connection, patience: Duration) -> bool {
-        match (self.current_master(patience).await, connection) {
+    pub(super) async fn has_moved_from(&mut self, connection: &Connection) -> bool {
+        match (self.current_master().await, connection) {
             (Some(Ok(master)), Connection::Single(_, address)) => master.addr() != address,
             _ => false,
         }
     }
 
     /// By the word of the first sentinel that knows. `None` without sentinels.
-    async fn current_master(&self, patience: Duration) -> Option<RedisResult<ConnectionInfo>> {
-        let (name, login) = self.master.as_ref()?;
-        let ask = async |sentinel: &ConnectionInfo| {
-            let mut connection = open(sentinel, patience).await?;
-            let mut question = cmd("SENTINEL");
-            question.arg("GET-MASTER-ADDR-BY-NAME").arg(name);
-            let answer = question.query_async::<Option<(String, u16)>>(&mut connection);
-            let answer = tokio::time::timeout(patience, answer).await;
-            let (host, port) = answer.map_err(std::io::Error::from)??.ok_or((
-                ErrorKind::InvalidClientConfig,
-                "the sentinels know no master of this name",
-            ))?;
-            let address = match sentinel.addr() {
-                ConnectionAddr::Tcp(..) => ConnectionAddr::Tcp(host, port),
-                _ => ConnectionAddr::TcpTls { host, port, insecure: false, tls_params: None },
-            };
-            Ok(address.into_connection_info()?.set_redis_settings(login.clone()))
-        };
-        let mut answer = Err(no_host());
-        for sentinel in &self.hosts {
-            answer = ask(sentinel).await;
-            if answer.is_ok() {
-                break;
+    async fn current_master(&mut self) -> Option<RedisResult<ConnectionInfo>> {
+        let ((name, login), patience) = (self.url.master.as_ref()?, self.patience);
+        let ask = |sentinel| ask_sentinel(sentinel, name, patience);
+        Some(match in_turn(&mut self.url.hosts, ask).await {
+            Ok(master) => Ok(master.set_redis_settings(login.clone())),
+            Err(error) if error.is_io_error() => {
+                Err((ErrorKind::Io, "no sentinel can be reached", error.to_string()).into())
             }
+            Err(error) => Err(error),
+        })
+    }
+
+    async fn join(&mut self, seeds: Vec<ConnectionInfo>) -> RedisResult<Connection> {
+        let seed = seeds.first().cloned();
+        let cluster = ClusterClient::builder(seeds).tcp_settings(prompt());
+        let cluster = cluster.retries(3).min_retry_wait(10).max_retry_wait(50);
+        let cluster = cluster.connection_timeout(self.patience).build()?;
+        let cluster = Connection::Cluster(cluster.get_async_connection().await?);
+        let slots = timeout(self.patience, cluster.command::<Value>(&list_slots())).await;
+        if let (Some(seed), Ok(Ok(slots))) = (seed, slots) {
+            self.members = members(&slots, &seed);
         }
-        Some(answer)
+        Ok(cluster)
     }
 }
 
-fn no_host() -> RedisError {
-    (ErrorKind::InvalidClientConfig, "the URL names no host").into()
+/// The first answer. A host that fails goes last, so one that is down delays only one attempt.
+async fn in_turn<T, F: Future<Output = RedisResult<T>>>(
+    hosts: &mut [ConnectionInfo],
+    ask: impl Fn(ConnectionInfo) -> F,
+) -> RedisResult<T> {
+    let mut failure = None::<RedisError>;
+    for _ in 0..hosts.len() {
+        let Some(first) = hosts.first() else { break };
+        match ask(first.clone()).await {
+            Ok(answer) => return Ok(answer),
+            // What one has said tells more than another's silence.
+            Err(error) => failure = failure.filter(|said| !said.is_io_error()).or(Some(error)),
+        }
+        hosts.rotate_left(1);
+    }
+    Err(failure.unwrap_or_else(|| unfit("the URL names no host")))
 }
 
-fn decoded(text: &str) -> String {
-    percent_decode_str(text).decode_utf8_lossy().into_owned()
+async fn ask_sentinel(
+    sentinel: ConnectionInfo,
+    name: &str,
+    patience: Duration,
+) -> RedisResult<ConnectionInfo> {
+    let mut connection = open(&sentinel, patience).await?;
+    let mut question = cmd("SENTINEL");
+    question.arg("GET-MASTER-ADDR-BY-NAME").arg(name);
+    let answer = question.query_async::<Option<(String, u16)>>(&mut connection);
+    let answer = timeout(patience, answer).await.map_err(std::io::Error::from)??;
+    let (host, port) = answer.ok_or_else(|| unfit("the sentinels know no master of this name"))?;
+    Ok(sibling(&sentinel, host, port))
+}
+
+async fn open_master(master: ConnectionInfo, patience: Duration) -> RedisResult<Connection> {
+    let mut server = open(&master, patience).await?;
+    // A replica may be set to take writes, which nobody else would see.
+    let role = if_allowed::<Value>(&mut server, &cmd("ROLE"), patience).await?;
+    match role.as_ref().map(items) {
+        Some([Value::BulkString(role), ..]) if role != b"master" => {
+            Err(unfit("the master that a sentinel names is a replica"))
+        }
+        _ => Ok(Connection::Single(server, master.addr().clone())),
+    }
+}
+
+/// `None` if `host` is a node of a cluster.
+async fn open_single(host: ConnectionInfo, patience: Duration) -> RedisResult<Option<Connection>> {
+    let mut server = open(&host, patience).await?;
+    let about = if_allowed::<String>(&mut server, cmd("INFO").arg("cluster"), patience).await?;
+    let is_cluster = match about {
+        Some(about) => about.contains("cluster_enabled:1"),
+        // `INFO` is among the commands that `-@dangerous` takes away.
+        None => if_allowed::<Value>(&mut server, &list_slots(), patience).await?.is_some(),
+    };
+    Ok((!is_cluster).then(|| Connection::Single(server, host.addr().clone())))
+}
+
+/// `None` if the server lacks the command, or the user the right to it.
+async fn if_allowed<T: FromRedisValue>(
+    server: &mut MultiplexedConnection,
+    question: &Cmd,
+    patience: Duration,
+) -> RedisResult<Option<T>> {
+    use ServerErrorKind::{NoPerm, ResponseError};
+    match timeout(patience, question.query_async(server)).await.map_err(std::io::Error::from)? {
+        Err(error) if matches!(error.kind(), ErrorKind::Server(NoPerm | ResponseError)) => Ok(None),
+        answer => answer.map(Some),
+    }
+}
+
+fn list_slots() -> Cmd {
+    cmd("CLUSTER").arg("SLOTS").clone()
+}
+
+/// The nodes in an answer to `CLUSTER SLOTS`, whose ranges are `[first, last, [host, port, …], …]`.
+fn members(slots: &Value, seed: &ConnectionInfo) -> Vec<ConnectionInfo> {
+    let mut members = Vec::<ConnectionInfo>::new();
+    for node in items(slots).iter().flat_map(items) {
+        if let [Value::BulkString(host), Value::Int(port), ..] = items(node)
+            && let Ok(port) = u16::try_from(*port)
+            && members.len() < MAX_HOSTS
+        {
+            let node = sibling(seed, String::from_utf8_lossy(host).into_owned(), port);
+            if members.iter().all(|known| known.addr() != node.addr()) {
+                members.push(node);
+            }
+        }
+    }
+    members
+}
+
+fn items(value: &Value) -> &[Value] {
+    value.as_sequence().unwrap_or_default()
+}
+
+/// A server that `other` has named, with the same login and use of TLS.
+fn sibling(other: &ConnectionInfo, host: String, port: u16) -> ConnectionInfo {
+    other.clone().set_addr(match other.addr() {
+        ConnectionAddr::Tcp(..) => ConnectionAddr::Tcp(host, port),
+        _ => ConnectionAddr::TcpTls { host, port, insecure: false, tls_params: None },
+    })
+}
+
+fn unfit(why: &'static str) -> RedisError {
+    (ErrorKind::InvalidClientConfig, why).into()
+}
+
+/// By default a command would wait for the one before it to be acknowledged.
+fn prompt() -> TcpSettings {
+    TcpSettings::default().set_nodelay(true)
 }
 
 async fn open(server: &ConnectionInfo, patience: Duration) -> RedisResult<MultiplexedConnection> {
     let limits = AsyncConnectionConfig::new().set_connection_timeout(Some(patience));
     let limits = limits.set_response_timeout(None);
-    let prompt = redis::io::tcp::TcpSettings::default().set_nodelay(true);
-    let client = Client::open(server.clone().set_tcp_settings(prompt))?;
+    let client = Client::open(server.clone().set_tcp_settings(prompt()))?;
     client.get_multiplexed_async_connection_with_config(&limits).await
 }
 
@@ -185,51 +218,6 @@ impl Connection {
         match self {
             Self::Single(server, _) => commands.query_async(&mut server.clone()).await,
             Self::Cluster(nodes) => commands.query_async(&mut nodes.clone()).await,
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn addresses(target: &Target) -> Vec<String> {
-        target.hosts.iter().map(|host| host.addr().to_string()).collect()
-    }
-
-    #[test]
-    fn each_form_of_url_gives_its_hosts_and_logins() {
-        let plain = Target::parse(" rediss://ann:p%40ss@w@a,b:7001/2\n").unwrap();
-        assert_eq!(addresses(&plain), ["a:6379", "b:7001"]);
-        let login = plain.hosts[1].redis_settings();
-        assert_eq!(
-            (login.username(), login.password(), login.db()),
-            (Some("ann"), Some("p@ss@w"), 2)
-        );
-
-        let url = "redis+sentinel://:data@s1,[::1],s3:5000/main/3?sentinel_password=a%26b";
-        let watched = Target::parse(url).unwrap();
-        assert_eq!(addresses(&watched), ["s1:26379", "::1:26379", "s3:5000"]);
-        let (name, login) = watched.master.as_ref().unwrap();
-        assert_eq!((&**name, login.password(), login.db()), ("main", Some("data"), 3));
-        let sentinel = watched.hosts[0].redis_settings();
-        assert_eq!((sentinel.password(), sentinel.db()), (Some("a&b"), 0));
-    }
-
-    #[test]
-    fn a_bad_url_is_explained() {
-        for (url, part) in [
-            ("localhost:6379", "begin with"),
-            ("http://localhost", "begin with"),
-            ("redis://", "malformed"),
-            ("redis://host:port", "malformed"),
-            ("redis://:hunter/2@host", "%2F"),
-            ("rediss://host/#insecure", "malformed"),
-            ("redis://host?timeout=1", "only parameters"),
-            ("redis+sentinel://host", "master's name"),
-        ] {
-            let error = Target::parse(url).err().expect(url).to_string();
-            assert!(error.contains(part), "{url}: {error}");
         }
     }
 }

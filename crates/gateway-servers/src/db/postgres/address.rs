@@ -9,7 +9,7 @@ use rustls::{
     crypto::{self, WebPkiSupportedAlgorithms},
     pki_types::{CertificateDer, ServerName, UnixTime, pem::PemObject},
 };
-use tokio_postgres::Config;
+use tokio_postgres::{Config, config::Host};
 
 use crate::{Context, OpenError};
 
@@ -28,7 +28,9 @@ enum Trust {
 impl Address {
     /// The driver's own messages are not passed on: they can quote part of a password.
     pub(in crate::db) fn parse(url: &str) -> Result<Self, &'static str> {
-        let (base, query) = url.split_once('?').unwrap_or((url, ""));
+        let (base, query) = split_query(url);
+        // The driver would take all that comes before it for the login, and what follows for the host.
+        let query = query.replace('@', "%40");
         let (mut kept, mut verify, mut roots) = (Vec::new(), false, None);
         // The driver leaves certificates to its caller, and refuses the parameters about them.
         for pair in query.split('&').filter(|pair| !pair.is_empty()) {
@@ -58,6 +60,13 @@ impl Address {
         })?;
         if config.get_hosts().is_empty() || !config.get_hostaddrs().is_empty() {
             return Err("`url` must name a host, and no `hostaddr`");
+        }
+        // The rest of a password would be sent to a name server.
+        if config.get_hosts().iter().any(|host| matches!(host, Host::Tcp(it) if it.contains('@'))) {
+            return Err("`url` has a second `@`; in a user's name or password, write it as %40");
+        }
+        if config.get_ports().len() > 1 && config.get_ports().len() != config.get_hosts().len() {
+            return Err("`url` must give each host's port once, as HOST:PORT");
         }
         Ok(Self { config, trust })
     }
@@ -89,6 +98,17 @@ impl Address {
         let mut config = builder.with_no_client_auth();
         config.alpn_protocols = vec![b"postgresql".to_vec()];
         Ok(config)
+    }
+}
+
+/// As in libpq, a `?` in the login does not begin the parameters.
+fn split_query(url: &str) -> (&str, &str) {
+    let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
+    let rest =
+        rest.split_once('@').filter(|(login, _)| !login.contains('/')).map_or(rest, |it| it.1);
+    match rest.split_once('?') {
+        Some((_, query)) => (url.split_at(url.len() - query.len() - 1).0, query),
+        None => (url, ""),
     }
 }
 
@@ -128,5 +148,25 @@ impl ServerCertVerifier for Anyone {
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
         self.0.supported_schemes()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_url_is_read_as_libpq_reads_it() {
+        for (url, user, password) in [
+            ("postgres://db/shop?user=ann@corp&password=a@b", "ann@corp", "a@b"),
+            ("postgres://ann:a?b@db/shop", "ann", "a?b"),
+            ("postgres://ann:a?b@db/shop?sslmode=verify-full", "ann", "a?b"),
+        ] {
+            let config = Address::parse(url).unwrap().config;
+            assert_eq!(config.get_hosts(), [Host::Tcp("db".into())], "{url}");
+            assert_eq!(config.get_dbname(), Some("shop"), "{url}");
+            assert_eq!(config.get_user(), Some(user), "{url}");
+            assert_eq!(config.get_password(), Some(password.as_bytes()), "{url}");
+        }
     }
 }

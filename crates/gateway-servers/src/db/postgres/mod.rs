@@ -26,21 +26,23 @@ use super::{
 use crate::{BackendError, Context, OpenError, error::root_cause};
 
 /// A row for each column of each table that the role may read, and one for a table without any.
-const TABLES: &str = "
+///
+/// A name has the collation `C`, under which only ASCII has case.
+const TABLES: &str = r#"
 SELECT t.nspname, t.relname, CASE WHEN t.relkind IN ('v', 'm') THEN 'view' ELSE 'table' END,
     a.attname, format_type(a.atttypid, a.atttypmod), NOT a.attnotnull,
     EXISTS (SELECT FROM pg_constraint WHERE conrelid = t.oid AND contype = 'p' AND a.attnum = ANY (conkey)),
     (SELECT min(confrelid::regclass::text) FROM pg_constraint
-     WHERE conrelid = t.oid AND contype = 'f' AND a.attnum = ANY (conkey))
+     WHERE conrelid = t.oid AND contype = 'f' AND conparentid = 0 AND a.attnum = ANY (conkey))
 FROM (SELECT c.oid, nspname, relname, relkind FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
       WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT relispartition
         AND coalesce(nspname = $1::text, nspname !~ '^pg_' AND nspname <> 'information_schema')
-        AND strpos(lower(relname::text), lower($2)) > 0
+        AND strpos(lower(relname::text COLLATE "default"), lower($2)) > 0
         AND has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT')
       ORDER BY nspname, relname LIMIT $3 OFFSET $4) t
 LEFT JOIN pg_attribute a ON a.attrelid = t.oid AND a.attnum > 0 AND NOT a.attisdropped
     AND has_column_privilege(t.oid, a.attnum, 'SELECT')
-ORDER BY t.nspname, t.relname, a.attnum";
+ORDER BY t.nspname, t.relname, a.attnum"#;
 
 pub(super) struct Postgres {
     config: Config,
@@ -162,7 +164,13 @@ impl From<tokio_postgres::Error> for DbError {
     fn from(error: tokio_postgres::Error) -> Self {
         match error.as_db_error() {
             Some(said) if *said.code() == SqlState::READ_ONLY_SQL_TRANSACTION => Self::NotARead,
-            Some(said) if said.message().contains("multiple commands") => Self::Several,
+            // It has no code of its own, and its message is in the server's language.
+            Some(said)
+                if *said.code() == SqlState::SYNTAX_ERROR
+                    && said.routine() == Some("exec_parse_message") =>
+            {
+                Self::Several
+            }
             Some(said) => Self::Refused(said.to_string()),
             None => Self::Unreachable(root_cause(&error).to_string()),
         }

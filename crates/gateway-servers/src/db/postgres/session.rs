@@ -4,7 +4,8 @@
 
 use std::{
     error::Error,
-    io,
+    hash::{BuildHasher, RandomState},
+    io, iter,
     sync::{
         Arc,
         atomic::{AtomicU64, Ordering::Relaxed},
@@ -13,7 +14,11 @@ use std::{
 };
 
 use tokio::{io::AsyncReadExt, net::TcpStream, runtime::Handle, task::AbortHandle, time::timeout};
-use tokio_postgres::{Client, Config, config::Host, tls::MakeTlsConnect};
+use tokio_postgres::{
+    Client, Config, SimpleQueryMessage,
+    config::{Host, LoadBalanceHosts, TargetSessionAttrs},
+    tls::MakeTlsConnect,
+};
 use tokio_postgres_rustls::MakeRustlsConnect;
 use tokio_util::{either::Either, io::InspectReader};
 
@@ -23,6 +28,10 @@ use crate::{db::error::DbError, error::root_cause};
 const MAX_RECEIVED_BYTES: u64 = 16 << 20;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const DEFAULT_PORT: u16 = 5432;
+
+/// A server or a role may have other defaults, and with fewer digits a float would be rounded.
+const FORMS: &str =
+    "SET LOCAL DateStyle = ISO; SET LOCAL bytea_output = hex; SET LOCAL extra_float_digits = 3";
 
 /// A read-only transaction still lets a superuser read and write the server's files, so one
 /// steps down. The query also takes a snapshot, after which the transaction cannot turn writable.
@@ -51,6 +60,17 @@ pub(super) struct Session {
 }
 
 impl Peer {
+    /// In the order in which to try them. The driver chooses a host only if it also dials.
+    fn all(config: &Config, tls: &MakeRustlsConnect) -> Vec<Self> {
+        let ports = config.get_ports().iter().copied().cycle().chain(iter::repeat(DEFAULT_PORT));
+        let peer = |(host, port): (&Host, u16)| Self { host: host.clone(), port, tls: tls.clone() };
+        let mut peers: Vec<_> = config.get_hosts().iter().zip(ports).map(peer).collect();
+        if config.get_load_balance_hosts() == LoadBalanceHosts::Random {
+            peers.sort_by_cached_key(|_| RandomState::new().hash_one(0));
+        }
+        peers
+    }
+
     async fn dial(&self) -> io::Result<(Socket, Tls)> {
         let (stream, name) = match &self.host {
             Host::Tcp(name) => {
@@ -70,17 +90,15 @@ impl Peer {
 }
 
 impl Session {
-    /// Connects to the first host that answers.
+    /// Connects to the first host that answers, and is of the kind that the URL asks for.
     pub(super) async fn begin(
         config: &Config,
         tls: &MakeRustlsConnect,
         allowed: Duration,
     ) -> Result<Self, DbError> {
-        let (ports, mut failure) = (config.get_ports(), String::new());
         let patience = config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT);
-        for (position, host) in config.get_hosts().iter().enumerate() {
-            let port = ports.get(position).or(ports.first()).copied().unwrap_or(DEFAULT_PORT);
-            let peer = Peer { host: host.clone(), port, tls: tls.clone() };
+        let mut failure = String::new();
+        for peer in Peer::all(config, tls) {
             failure = match timeout(patience, Self::connect(config, peer, allowed)).await {
                 Ok(Ok(session)) => {
                     // 0 would mean no limit.
@@ -88,7 +106,7 @@ impl Session {
                     let begin = format!(
                         "BEGIN READ ONLY; SET LOCAL statement_timeout = {ms};
                          SET LOCAL idle_in_transaction_session_timeout = {ms};
-                         SET LOCAL cursor_tuple_fraction = 1; SET LOCAL DateStyle = ISO; {STEP_DOWN}"
+                         SET LOCAL cursor_tuple_fraction = 1; {FORMS}; {STEP_DOWN}"
                     );
                     session.client.batch_execute(&begin).await?;
                     return Ok(session);
@@ -115,7 +133,23 @@ impl Session {
         let stream = tokio::io::join(reader, writer);
         let (client, connection) = config.connect_raw(stream, tls).await?;
         let driver = tokio::spawn(timeout(allowed + CONNECT_TIMEOUT, connection));
-        Ok(Self { client, received, busy: Some((peer, driver.abort_handle())) })
+        let session = Self { client, received, busy: Some((peer, driver.abort_handle())) };
+        if session.is_of_kind(config.get_target_session_attrs()).await? {
+            return Ok(session);
+        }
+        session.finish(Err("it is not what `target_session_attrs` asks for".into()))
+    }
+
+    async fn is_of_kind(&self, wanted: TargetSessionAttrs) -> Result<bool, tokio_postgres::Error> {
+        if wanted == TargetSessionAttrs::Any {
+            return Ok(true);
+        }
+        let answer = self.client.simple_query("SHOW transaction_read_only").await?;
+        let is_on = |message: &SimpleQueryMessage| match message {
+            SimpleQueryMessage::Row(row) => matches!(row.try_get(0), Ok(Some("on"))),
+            _ => false,
+        };
+        Ok(answer.iter().any(is_on) == (wanted == TargetSessionAttrs::ReadOnly))
     }
 
     /// Whether the connection was cut for sending too much.

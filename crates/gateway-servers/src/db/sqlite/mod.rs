@@ -5,14 +5,18 @@ mod read;
 use std::{
     hash::{BuildHasher, RandomState},
     path::{Path, PathBuf},
-    sync::Mutex,
+    sync::{
+        Mutex,
+        atomic::{AtomicU32, Ordering::Relaxed},
+    },
     time::{Duration, Instant},
 };
 
 use async_trait::async_trait;
 use rusqlite::{
-    Connection, OpenFlags,
+    Batch, Connection, OpenFlags,
     config::DbConfig,
+    fallible_iterator::FallibleIterator,
     hooks::{AuthAction, AuthContext, Authorization},
     limits::Limit,
 };
@@ -45,6 +49,9 @@ const PRAGMAS: [&str; 7] = [
 /// These only report, unless given a value. Full-text tables use them.
 const PRAGMAS_WITHOUT_VALUE: [&str; 3] = ["data_version", "page_size", "user_version"];
 
+/// 0 for none. It is applied late, so that a process that never uses SQLite does not start it.
+static MEMORY_LIMIT: AtomicU32 = AtomicU32::new(0);
+
 #[derive(Debug)]
 pub(super) struct Sqlite {
     name: PathBuf,
@@ -60,7 +67,7 @@ impl Sqlite {
             return Err(OpenError::file(file, "there is no such file"));
         }
         let probe = || connect(&name)?.query_row("PRAGMA user_version", [], |_| Ok(()));
-        probe().map_err(|cause| OpenError::file(file, cause))?;
+        probe().map_err(|cause| OpenError::file(file, DbError::from(cause)))?;
         Ok(Self { name, _keeper: None })
     }
 
@@ -68,19 +75,10 @@ impl Sqlite {
         // Connections of one process share the database of a name that starts with `/`.
         let name = format!("file:/db-{:016x}?vfs=memdb", RandomState::new().hash_one(0));
         let script = seed.as_deref().map(read_seed).transpose()?.unwrap_or_default();
-        let started = Instant::now();
-        let fill = || {
-            let mut keeper = Connection::open(&name)?;
-            keeper.progress_handler(STEPS, Some(move || started.elapsed() > MAX_SEEDING))?;
-            keeper.execute_batch(&script)?;
-            if !keeper.is_autocommit() {
-                keeper.execute_batch("COMMIT")?;
-            }
-            Ok(keeper)
-        };
-        let blame =
-            |cause| OpenError::file(seed.unwrap_or_else(|| ":memory:".into()), message(cause));
-        Ok(Self { _keeper: Some(Mutex::new(fill().map_err(blame)?)), name: name.into() })
+        let keeper = fill(&name, script, MAX_SEEDING);
+        let keeper =
+            keeper.map_err(|why| OpenError::file(seed.unwrap_or(":memory:".into()), why))?;
+        Ok(Self { _keeper: Some(Mutex::new(keeper)), name: name.into() })
     }
 
     async fn with<T: Send + 'static>(
@@ -97,12 +95,59 @@ impl Sqlite {
     }
 }
 
+/// Makes the database `name`, and runs `script` on it.
+fn fill(name: &str, mut script: String, allowed: Duration) -> Result<Connection, String> {
+    // To SQLite a NUL is the end. Without one, it copies all that is left for each statement.
+    if script.contains('\0') {
+        return Err("it holds a NUL character; save it as UTF-8".into());
+    }
+    script.push('\0');
+    let started = Instant::now();
+    let is_late = move || started.elapsed() > allowed;
+    let run = || -> rusqlite::Result<Connection> {
+        let mut keeper = Connection::open(name)?;
+        apply_memory_limit(&keeper)?;
+        keeper.progress_handler(STEPS, Some(is_late))?;
+        let mut statements = Batch::new(&keeper, &script);
+        // A short statement ends before the handler is first called.
+        while !is_late() {
+            let Some(mut statement) = statements.next()? else { break };
+            statement.raw_query().map(|_| Ok(())).count()?;
+        }
+        if !keeper.is_autocommit() {
+            keeper.execute_batch("COMMIT")?;
+        }
+        Ok(keeper)
+    };
+    match run() {
+        _ if is_late() => Err(format!("it runs for more than {allowed:?}; serve a file instead")),
+        outcome => outcome.map_err(message),
+    }
+}
+
+/// Keeps SQLite within this much memory, from the next time that a `db` server uses it. A statement
+/// that needs more fails. Without a limit, one can take gigabytes.
+///
+/// It holds for the whole process, other users of the same SQLite included, so it is for the
+/// program to set. Once in force it can only be lowered.
+pub fn limit_sqlite_memory(bytes: u32) {
+    MEMORY_LIMIT.store(bytes, Relaxed);
+}
+
+fn apply_memory_limit(connection: &Connection) -> rusqlite::Result<()> {
+    match MEMORY_LIMIT.load(Relaxed) {
+        0 => Ok(()),
+        bytes => connection.pragma_update(None, "hard_heap_limit", bytes),
+    }
+}
+
 /// The flag keeps the file as it is, `query_only` stops temporary tables, and with nothing to
 /// attach there is no other file to read or for `VACUUM INTO` to write.
 fn connect(name: &Path) -> rusqlite::Result<Connection> {
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
     let mut connection = Connection::open_with_flags(name, flags)?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
+    apply_memory_limit(&connection)?;
     connection.pragma_update(None, "query_only", true)?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true)?;
     connection.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)?;
@@ -141,9 +186,13 @@ fn message(error: rusqlite::Error) -> String {
 
 impl From<rusqlite::Error> for DbError {
     fn from(error: rusqlite::Error) -> Self {
-        use rusqlite::ErrorCode::{AuthorizationForStatementDenied, ReadOnly};
+        use rusqlite::ErrorCode::{AuthorizationForStatementDenied, OutOfMemory, ReadOnly};
+        let is_plain = error.sqlite_extended_error_code() == Some(rusqlite::ffi::SQLITE_READONLY);
         match error.sqlite_error_code() {
+            // Its other kinds are about the file, and meet every statement.
+            Some(ReadOnly) if !is_plain => Self::NeedsWriter,
             Some(AuthorizationForStatementDenied | ReadOnly) => Self::NotARead,
+            Some(OutOfMemory) => Self::OutOfMemory,
             _ => Self::Refused(message(error)),
         }
     }
@@ -171,6 +220,15 @@ impl Database for Sqlite {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn seeding_ends_at_its_limit() {
+        let endless = "WITH c (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c) SELECT n FROM c";
+        for script in [endless.to_owned(), "SELECT 1;".repeat(1_000_000)] {
+            let refusal = fill(":memory:", script, Duration::from_millis(1)).unwrap_err();
+            assert!(refusal.contains("more than 1ms"), "{refusal}");
+        }
+    }
 
     /// The tools refuse these earlier, with a better message. This is the layer beneath.
     #[test]

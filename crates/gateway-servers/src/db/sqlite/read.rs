@@ -3,7 +3,7 @@
 use std::{collections::HashMap, fmt::Write};
 
 use rusqlite::{
-    Batch, Connection,
+    Batch, Connection, ErrorCode, Row,
     fallible_iterator::FallibleIterator,
     types::{Value as SqlValue, ValueRef},
 };
@@ -108,28 +108,46 @@ pub(super) fn tables(connection: &Connection, filter: &TableFilter) -> Result<Ve
     let mut names = connection.prepare(
         "SELECT name, iif(type = 'view', 'view', 'table') FROM pragma_table_list
          WHERE schema = 'main' AND schema = ifnull(?, schema) AND type != 'shadow'
-           AND name NOT GLOB 'sqlite_*' AND instr(lower(name), lower(?))
-         ORDER BY name LIMIT ? OFFSET ?",
+           AND name NOT GLOB 'sqlite_*'
+         ORDER BY name",
     )?;
-    let found =
-        names.query_map((&filter.schema, &filter.name, filter.limit, filter.offset), |row| {
-            let name: String = row.get(0)?;
+    // SQLite's own `lower` knows the case of ASCII only.
+    let wanted = filter.name.to_lowercase();
+    let found = names.query([&filter.schema])?.map(|row| Ok((name(row, 0)?, name(row, 1)?)));
+    let found = found.filter(|(name, _)| Ok(name.to_lowercase().contains(&wanted)));
+    let page = found.skip(filter.offset as usize).take(filter.limit as usize);
+    let described = page.map(|(name, kind)| {
+        let columns = match columns(connection, &name) {
             // A view of a table that is gone, or a table of an unknown module, has none to tell.
-            let columns = columns(connection, &name).unwrap_or_default();
-            Ok(Table { schema: "main".to_owned(), name, kind: row.get(1)?, columns })
-        })?;
-    Ok(found.collect::<Result<_, _>>()?)
+            Err(error) if error.sqlite_error_code() == Some(ErrorCode::Unknown) => Vec::new(),
+            columns => columns?,
+        };
+        Ok(Table { schema: "main".to_owned(), name, kind, columns })
+    });
+    Ok(described.collect()?)
 }
 
+/// A primary key may hold NULL unless it is the row's id, which is the one without an index.
 fn columns(connection: &Connection, table: &str) -> rusqlite::Result<Vec<Column>> {
     let mut columns = connection.prepare(
-        r#"SELECT name, type, NOT ("notnull" OR pk), pk > 0,
-               (SELECT "table" FROM pragma_foreign_key_list(?1) WHERE "from" = c.name)
+        r#"SELECT name, type,
+               NOT ("notnull" OR pk AND 'pk' NOT IN (SELECT origin FROM pragma_index_list(?1))),
+               pk > 0, (SELECT "table" FROM pragma_foreign_key_list(?1) WHERE "from" = c.name)
            FROM pragma_table_xinfo(?1) AS c WHERE hidden != 1 ORDER BY cid"#,
     )?;
     let found = columns.query_map([table], |row| {
-        let (name, type_name, nullable, primary_key, references) = row.try_into()?;
-        Ok(Column { name, type_name, nullable, primary_key, references })
+        Ok(Column {
+            name: name(row, 0)?,
+            type_name: name(row, 1)?,
+            nullable: row.get(2)?,
+            primary_key: row.get(3)?,
+            references: Some(name(row, 4)?).filter(|table| !table.is_empty()),
+        })
     })?;
     found.collect()
+}
+
+/// SQLite keeps a name as it was given, UTF-8 or not. NULL is the empty one.
+fn name(row: &Row<'_>, column: usize) -> rusqlite::Result<String> {
+    Ok(String::from_utf8_lossy(row.get_ref(column)?.as_bytes().unwrap_or_default()).into_owned())
 }

@@ -120,6 +120,8 @@ async fn a_bad_url_is_refused_without_being_quoted() {
         (json!({"url": "mysql://a:hush@localhost/b"}), "must start with"),
         (json!({"url": "postgres://a:x@localhost/b?hush=1"}), "percent-encoded"),
         (json!({"url": "postgres://a:hush@/b"}), "must name a host"),
+        (json!({"url": "postgres://a:x@hush@localhost/b"}), "write it as %40"),
+        (json!({"url": "postgres://a:hush@localhost/b?port=6000"}), "as HOST:PORT"),
         (json!({"url": "sqlite:"}), "names no file"),
         (json!({"url": "sqlite:a.db", "seed": "a.sql"}), "`seed` needs"),
         (json!({"max_rows": 0}), "from 1 to"),

@@ -17,7 +17,7 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use super::{SHOP, rows};
-use crate::{Client, start, until};
+use crate::{Client, column, start, until};
 
 const NOBODY: u32 = 65_534;
 
@@ -122,16 +122,21 @@ impl Drop for Cluster {
 #[ignore = "needs PostgreSQL"]
 async fn every_type_is_read() {
     let cluster = Cluster::start();
+    cluster.sql(
+        "ALTER ROLE owner SET bytea_output = escape; ALTER ROLE owner SET extra_float_digits = 0;
+         ALTER ROLE owner SET DateStyle = German",
+    );
     let db = cluster.client(cluster.url(""), 60_000).await;
+    db.fails("query", json!({"sql": "SELECT 'multiple commands'::int"}), "invalid input").await;
     super::values_are_bound_and_keep_their_digits(&db).await;
     super::results_are_bounded(&db, "repeat('a ', 10000)").await;
     super::tables_and_plans_are_described(&db).await;
 
     let digits = "1234567890123456789012345.000000000000000000001";
-    let sql = r#"SELECT $1::numeric AS a, NOT $2 AS b, $3::date + 1 AS c, 0.1::float8 AS d, 'NaN'::real AS e,
+    let sql = r#"SELECT $1::numeric AS a, NOT $2 AS b, $3::date + 1 AS c, 0.1::float8 + 0.2 AS d, 'NaN'::real AS e,
                  '{"n": 1234567890123456789012345}'::jsonb AS f, ARRAY[1, 2] AS g, '\x00ff'::bytea AS h"#;
     let expected = json!([{
-        "a": digits, "b": false, "c": "2024-02-29", "d": 0.1, "e": "NaN",
+        "a": digits, "b": false, "c": "2024-02-29", "d": 0.1 + 0.2, "e": "NaN",
         "f": r#"{"n": 1234567890123456789012345}"#, "g": "{1,2}", "h": "\\x00ff",
     }]);
     assert_eq!(rows(&db, sql, json!([digits, true, "2024-02-28"])).await, expected);
@@ -224,5 +229,54 @@ async fn sslmode_and_credentials_are_honoured() {
             !text.contains(password) && (accepted || text.contains("authentication failed")),
             "{text}"
         );
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn names_are_found_in_any_case_and_a_key_refers_to_no_partition() {
+    let cluster = Cluster::start();
+    cluster.sql("CREATE DATABASE wide TEMPLATE template0 LOCALE 'C.UTF-8'");
+    let url = cluster.superuser().replace("/postgres?", "/wide?");
+    let tables = r#"CREATE TABLE events (id integer PRIMARY KEY) PARTITION BY RANGE (id);
+        CREATE TABLE early PARTITION OF events DEFAULT;
+        CREATE TABLE U&"\00C4rger" (event integer REFERENCES events)"#;
+    cluster.run("psql", &["-Xc", tables, &url]);
+    let db = cluster.client(url, 60_000).await;
+    for name in ["Är", "äR"] {
+        let found = &db.ok("list_tables", json!({"table": name})).await["tables"];
+        assert_eq!(column(found, "name"), ["Ärger"]);
+        assert_eq!(found[0]["columns"][0]["references"], "events");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn of_several_hosts_the_url_says_which() {
+    let (writer, reader) = (Cluster::start(), Cluster::start());
+    reader.sql("ALTER ROLE admin SET default_transaction_read_only = on");
+    let [one, other] = [&writer, &reader].map(|cluster| {
+        let folder = cluster.folder.path().to_str().unwrap().replace('/', "%2F");
+        format!("{folder}:{}", cluster.port)
+    });
+    let open = async |hosts: [&str; 2], query: &str| {
+        let url = format!("postgres://admin@{}/postgres?{query}", hosts.join(","));
+        writer.client(url, 60_000).await
+    };
+    let port = async |db: &Client| {
+        rows(db, "SELECT current_setting('port')::int AS p", json!([])).await[0]["p"].take()
+    };
+    for (hosts, query, expected) in [
+        ([&*one, &*other], "", &writer),
+        ([&*one, &*other], "target_session_attrs=read-only", &reader),
+        ([&*other, &*one], "target_session_attrs=read-write", &writer),
+    ] {
+        assert_eq!(port(&open(hosts, query).await).await, expected.port, "{query}");
+    }
+    let none = open([&one, &one], "target_session_attrs=read-only").await;
+    none.fails("list_tables", json!({}), "target_session_attrs").await;
+    let any = open([&one, &other], "load_balance_hosts=random").await;
+    for cluster in [&writer, &reader] {
+        until(async || port(&any).await == cluster.port).await;
     }
 }

@@ -8,7 +8,7 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use super::{COUNTING, SHOP, rows};
-use crate::{Client, refusal, start, until, within};
+use crate::{Client, column, refusal, rerun_with, start, until, within};
 
 fn shop(sql: &str) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
@@ -76,7 +76,7 @@ async fn virtual_tables_broken_views_and_live_writers_are_served() {
     );
     assert_eq!(rows(&db, "SELECT * FROM places", json!([])).await, json!([]));
     let tables = db.ok("list_tables", json!({})).await;
-    assert_eq!(crate::column(&tables["tables"], "name"), ["broken", "notes", "places"]);
+    assert_eq!(column(&tables["tables"], "name"), ["broken", "notes", "places"]);
 }
 
 #[tokio::test]
@@ -128,7 +128,11 @@ async fn an_endless_query_is_stopped_by_its_limit_or_its_caller() {
 async fn what_cannot_be_opened_is_named() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("text"), "neither SQL nor a database, but plain words").unwrap();
+    fs::write(folder.path().join("wide"), "C\0R\0E\0A\0T\0E\0").unwrap();
+    fs::File::create(folder.path().join("huge")).unwrap().set_len((64 << 20) + 1).unwrap();
     for (options, expected) in [
+        (json!({"url": "sqlite::memory:", "seed": "wide"}), "NUL character"),
+        (json!({"url": "sqlite::memory:", "seed": "huge"}), "at most 64 MiB"),
         (json!({"url": "sqlite:missing.db"}), "missing.db`: there is no such file"),
         (json!({"url": "sqlite://text"}), "not a database"),
         (json!({"url": "sqlite::memory:", "seed": "text"}), "syntax error"),
@@ -136,7 +140,7 @@ async fn what_cannot_be_opened_is_named() {
         let error = refusal(Builtin::Db, options, &within(folder.path())).await;
         assert!(error.contains(expected), "{error}");
     }
-    assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+    assert_eq!(folder.path().read_dir().unwrap().count(), 3);
 }
 
 #[tokio::test]
@@ -153,4 +157,67 @@ async fn a_seed_may_have_any_line_endings() {
             json!([{"a": "x\ny"}])
         );
     }
+}
+
+/// Were the rest of the seed copied for each statement, this would run out of time.
+#[tokio::test]
+async fn a_long_seed_of_short_statements_is_loaded() {
+    let folder = tempfile::tempdir().unwrap();
+    let (inserts, rest) = ("INSERT INTO t VALUES (1);".repeat(20_000), " ".repeat(24 << 20));
+    let seed = format!("BEGIN; CREATE TABLE t (a); {inserts} -- {rest}");
+    fs::write(folder.path().join("seed.sql"), seed).unwrap();
+    let options = json!({"url": "sqlite::memory:", "seed": "seed.sql"});
+    let db = start(Builtin::Db, options, &within(folder.path())).await;
+    assert_eq!(rows(&db, "SELECT count(*) AS n FROM t", json!([])).await, json!([{"n": 20_000}]));
+}
+
+#[tokio::test]
+async fn names_are_found_in_any_case_and_keys_may_hold_null() {
+    let folder = shop(
+        "CREATE TABLE Ärger (a integer PRIMARY KEY); CREATE TABLE b (a text PRIMARY KEY);
+         CREATE TABLE c (a text PRIMARY KEY) WITHOUT ROWID; CREATE TABLE latinX (cafX);",
+    );
+    let file = folder.path().join("shop.db");
+    let mut bytes = fs::read(&file).unwrap();
+    for at in 2..bytes.len() {
+        if matches!(&bytes[at - 2..=at], b"inX" | b"afX") {
+            bytes[at] = 0xe9;
+        }
+    }
+    fs::write(file, bytes).unwrap();
+    let db = open(&folder).await;
+    let tables = &db.ok("list_tables", json!({})).await["tables"];
+    assert_eq!(column(tables, "name"), ["b", "c", "latin\u{fffd}", "Ärger"]);
+    assert_eq!([0, 1, 3].map(|at| &tables[at]["columns"][0]["nullable"]), [true, false, false]);
+    let found = db.ok("list_tables", json!({"table": "äR"})).await;
+    assert_eq!(column(&found["tables"], "name"), ["Ärger"]);
+}
+
+#[tokio::test]
+async fn a_file_left_in_the_middle_of_a_write_is_not_blamed_on_the_statement() {
+    let (folder, live) = (shop(SHOP), shop(SHOP));
+    let db = open(&folder).await;
+    let writer = Connection::open(live.path().join("shop.db")).unwrap();
+    let spill = "PRAGMA cache_size = 1; BEGIN; UPDATE users SET name = zeroblob(500000)";
+    writer.execute_batch(spill).unwrap();
+    for name in ["shop.db", "shop.db-journal"] {
+        fs::copy(live.path().join(name), folder.path().join(name)).unwrap();
+    }
+    db.fails("query", json!({"sql": "SELECT * FROM users"}), "middle of a write").await;
+}
+
+#[tokio::test]
+async fn a_statement_stays_within_the_memory_that_the_program_allows() {
+    let test = "db::sqlite::a_statement_stays_within_the_memory_that_the_program_allows";
+    if !rerun_with(test, "RUST_BACKTRACE", "0") {
+        return;
+    }
+    gateway_servers::db::limit_sqlite_memory(32 << 20);
+    let db = start(Builtin::Db, json!({"url": "sqlite::memory:"}), &Context::default()).await;
+    let sort = |count| {
+        let rows = format!("SELECT n, zeroblob(100000) || '' AS b FROM c LIMIT {count}");
+        json!({"sql": format!("{COUNTING} SELECT n, b FROM ({rows}) ORDER BY -n"), "limit": 1})
+    };
+    db.fails("query", sort(5000), "more memory than SQLite may use").await;
+    assert_eq!(db.ok("query", sort(50)).await["rows"][0]["n"], 50);
 }

@@ -1,11 +1,9 @@
 //! `log`.
 
-use std::{env, ffi::OsStr, process::Command};
-
 use serde_json::{Value, json};
 
 use super::git;
-use crate::{Fixture, column};
+use crate::{Fixture, column, rerun_with};
 
 async fn repository() -> Fixture {
     let repo = Fixture::new().await;
@@ -21,18 +19,6 @@ fn commit(repo: &Fixture, path: &str, subject: &str) {
 
 async fn subjects(repo: &Fixture, arguments: Value) -> Vec<String> {
     column(&repo.ok("log", arguments).await["commits"], "subject")
-}
-
-/// Runs `test` again in a process with `variable` set. True in that process.
-fn rerun_with(test: &str, variable: &str, value: impl AsRef<OsStr>) -> bool {
-    if env::var_os("REPO_TEST_RERUN").is_some() {
-        return true;
-    }
-    let mut command = Command::new(env::current_exe().unwrap());
-    command.args(["--exact", test]).env("REPO_TEST_RERUN", "1").env(variable, value);
-    let report = String::from_utf8(command.output().unwrap().stdout).unwrap();
-    assert!(report.contains("ok. 1 passed"), "{report}");
-    false
 }
 
 #[tokio::test]
