@@ -1,11 +1,13 @@
 //! Messages for a person, on stderr: redacted, and never in the way of a call.
 
+use std::borrow::Cow;
 use std::io::{self, Write};
+use std::sync::Arc;
 use std::sync::mpsc::{self, SyncSender};
-use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use gateway_core::Gateway;
+use gateway_core::{Builder, Gateway};
+use parking_lot::Mutex;
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::SubscriberExt as _;
@@ -21,11 +23,20 @@ enum Entry {
     Flush(SyncSender<()>),
 }
 
+#[derive(Debug, Default)]
+enum Redaction {
+    #[default]
+    NoGateway,
+    /// A server may print its secret before the gateway that can mask it is at hand.
+    Awaited(Vec<String>),
+    By(Gateway),
+}
+
 /// The process's log.
 #[derive(Debug, Clone)]
 pub struct Log {
     queue: SyncSender<Entry>,
-    gateway: Arc<OnceLock<Gateway>>,
+    redaction: Arc<Mutex<Redaction>>,
 }
 
 impl Log {
@@ -45,7 +56,7 @@ impl Log {
             (false, true) => Level::INFO,
             (false, false) => Level::ERROR,
         };
-        let log = Self { queue, gateway: Arc::default() };
+        let log = Self { queue, redaction: Arc::default() };
         let writer = log.clone();
         let plain =
             tracing_subscriber::fmt::layer().without_time().with_target(false).with_level(false);
@@ -58,9 +69,24 @@ impl Log {
         log
     }
 
-    /// From now on, keeps this gateway's secrets out of the log.
-    pub fn redact_with(&self, gateway: &Gateway) {
-        let _ = self.gateway.set(gateway.clone());
+    /// Starts the gateway, and keeps its secrets out of the log from its first message on.
+    pub fn start(&self, builder: Builder) -> Gateway {
+        self.redact_from(|| builder.start())
+    }
+
+    fn redact_from(&self, start: impl FnOnce() -> Gateway) -> Gateway {
+        *self.redaction.lock() = Redaction::Awaited(Vec::new());
+        let gateway = start();
+        let mut redaction = self.redaction.lock();
+        if let Redaction::Awaited(held) = &*redaction {
+            held.iter().for_each(|text| self.send(gateway.redact(text)));
+        }
+        *redaction = Redaction::By(gateway.clone());
+        gateway
+    }
+
+    fn send(&self, text: Cow<'_, str>) {
+        let _ = self.queue.try_send(Entry::Text(text.into_owned()));
     }
 
     /// Gives the waiting messages a moment to be written.
@@ -79,12 +105,34 @@ impl Log {
 impl Write for Log {
     fn write(&mut self, event: &[u8]) -> io::Result<usize> {
         let text = String::from_utf8_lossy(event);
-        let text = self.gateway.get().map_or(text.as_ref().into(), |gateway| gateway.redact(&text));
-        let _ = self.queue.try_send(Entry::Text(text.into_owned()));
+        match &mut *self.redaction.lock() {
+            Redaction::NoGateway => self.send(text),
+            Redaction::Awaited(held) => held.push(text.into_owned()),
+            Redaction::By(gateway) => self.send(gateway.redact(&text)),
+        }
         Ok(event.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use gateway_core::json;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn what_is_logged_while_the_gateway_starts_is_redacted() {
+        let (queue, entries) = mpsc::sync_channel(MAX_WAITING);
+        let log = Log { queue, redaction: Arc::default() };
+        let servers = json!({"mcpServers": {"s": {"command": "s", "env": {"KEY": "zq81-xkvw93"}}}});
+        log.redact_from(|| {
+            log.clone().write_all(b"s: zq81-xkvw93").unwrap();
+            Gateway::builder().servers(servers).lazy(true).start()
+        });
+        assert!(matches!(entries.try_recv(), Ok(Entry::Text(text)) if text == "s: [REDACTED]"));
     }
 }

@@ -43,8 +43,7 @@ impl Serving {
                  --config."
             );
         }
-        let gateway = adjust(builder).start();
-        log.redact_with(&gateway);
+        let gateway = log.start(adjust(builder));
         match model {
             Ok(Some(model)) => model.load_in_background(gateway.clone()),
             Ok(None) => {}

@@ -161,9 +161,6 @@ impl Setup {
         configuration.check()?;
         let audit = self.audit_log(&configuration);
         // A continuation token would be of no use once the command has ended.
-        let gateway =
-            adjust(self.builder(configuration, audit).lazy(true).whole_results(true)).start();
-        log.redact_with(&gateway);
-        Ok(gateway)
+        Ok(log.start(adjust(self.builder(configuration, audit).lazy(true).whole_results(true))))
     }
 }

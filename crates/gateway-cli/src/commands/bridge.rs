@@ -31,8 +31,7 @@ pub(crate) async fn run(setup: &Setup, bridge: BridgeArgs, log: &Log) -> anyhow:
         .configuration(configuration)
         .state_dir(setup.state_dir())
         .sole_client(true);
-    let gateway = browser::offer(setup, builder).start();
-    log.redact_with(&gateway);
+    let gateway = log.start(browser::offer(setup, builder));
 
     let mut options = ServeOptions::default();
     (options.caller, options.server) = (Caller::bound(NAME), Some(NAME.into()));

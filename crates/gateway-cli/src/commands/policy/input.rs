@@ -55,8 +55,7 @@ pub(super) async fn inventory(
     configuration.check()?;
     // With no audit log: the owner is asking, and the records would name an agent.
     let gateway = Gateway::builder().configuration(configuration).state_dir(setup.state_dir());
-    let gateway = gateway.lazy(true).start();
-    log.redact_with(&gateway);
+    let gateway = log.start(gateway.lazy(true));
     let (status, owner) = (gateway.status(), Caller::unrestricted());
     let lists = status.servers().iter().map(|server| {
         let starts = with_tools && !server.turned_off;
