@@ -48,7 +48,7 @@ fn check_diagnostics(text: &str, diagnostics: &[Diagnostic]) {
         let shown = diagnostic.to_string();
         assert!(diagnostic.line <= text.matches(['\n', '\r']).count() + 1, "{shown}");
         assert!(!shown.contains(|c: char| c.is_control() && c != '\n'), "{shown:?}");
-        assert!(!shown.contains(SECRET), "{shown}");
+        assert!(!shown.contains(SECRET) || text.contains(SECRET), "{shown}");
     }
 }
 

@@ -226,7 +226,7 @@ fn redacts(secrets: &Secrets, secret: &str, data: &[u8]) {
             continue;
         }
         assert_eq!(is, secrets.text(&was));
-        let mut kept = after.split(Secrets::MASK);
+        let mut kept = Vec::from_iter(after.split(Secrets::MASK)).into_iter();
         let rest = before.strip_prefix(kept.next().unwrap());
         let rest = rest.and_then(|rest| rest.strip_suffix(kept.next_back().unwrap_or_default()));
         let rest = rest.and_then(|rest| kept.try_fold(rest, |r, it| Some(r.split_once(it)?.1)));

@@ -2,6 +2,8 @@
 //!
 //! We cannot know which of them a server uses, so a deny is tried against all.
 
+use url::Url;
+
 use crate::fold::fold;
 
 /// A URI that is percent-encoded more often than this is not judged.
@@ -17,6 +19,21 @@ pub(crate) fn without_query(uri: &str) -> &str {
 /// Servers differ in whether they resolve `..` before or after decoding, merging slashes and
 /// following links, and in whether they drop a control character or stop at it.
 pub(crate) fn readings(uri: &str) -> Option<Vec<String>> {
+    let mut readings = readings_of_text(uri)?;
+    if let Some(url) = rewritten(uri) {
+        readings.extend(readings_of_text(&url)?);
+    }
+    readings.sort_unstable();
+    readings.dedup();
+    Some(readings)
+}
+
+/// What a URL parser makes of `text`, if that differs. It knows many spellings of one host.
+fn rewritten(text: &str) -> Option<String> {
+    Url::parse(text).ok().map(String::from).filter(|url| url != text)
+}
+
+fn readings_of_text(uri: &str) -> Option<Vec<String>> {
     let decoded = decode(uri)?;
     let folded = fold(&decoded);
     let mut parts = folded.split(['/', '\\', ':', '?', '#', '&', '=', ';']);
@@ -32,16 +49,18 @@ pub(crate) fn readings(uri: &str) -> Option<Vec<String>> {
             readings.extend([bare.to_owned(), format!("{bare}/")]);
         }
     }
-    readings.sort_unstable();
-    readings.dedup();
     Some(readings)
 }
 
 /// The forms of a deny's pattern to try against [`readings`].
 pub(crate) fn folded_patterns(pattern: &str) -> Vec<String> {
-    let decoded = decode(pattern).unwrap_or_else(|| pattern.to_owned());
-    let mut patterns = vec![flatten(&decoded)];
-    patterns.extend(by_host(&decoded, |host| host == "localhost"));
+    let mut patterns = Vec::new();
+    for text in [Some(pattern.to_owned()), rewritten(pattern)].into_iter().flatten() {
+        let decoded = decode(&text).unwrap_or(text);
+        patterns.push(flatten(&decoded));
+        patterns.extend(by_host(&decoded, |host| host == "localhost"));
+    }
+    patterns.sort_unstable();
     patterns.dedup();
     patterns
 }

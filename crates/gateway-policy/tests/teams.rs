@@ -94,6 +94,25 @@ fn a_deny_holds_for_every_spelling_of_a_uri_and_an_allow_for_one() {
 }
 
 #[test]
+fn a_deny_holds_for_every_spelling_of_a_host() {
+    let denied = ["https://a.example/*", "http://192.0.2.1/*", "https://bücher.example/*"];
+    let policy = parse(json!({"agents": {"a": {
+        "allow": {"servers": ["*"], "resources": {"web": ["*"]}},
+        "deny": {"resources": {"web": denied}},
+    }}}));
+    let agent = policy.identify(Identity::default().bound(Some("a"))).unwrap();
+    assert!(agent.resource("web", "https://b。example/x").is_allowed());
+    for uri in [
+        "https://A。example:443/x",
+        "http://0xc0.0.513/x",
+        "http://3221225985/x",
+        "https://xn--bcher-kva.example/x",
+    ] {
+        assert!(!agent.resource("web", uri).is_allowed(), "{uri}");
+    }
+}
+
+#[test]
 fn resources_and_prompts_come_with_a_server_only_where_no_rule_names_its_tools() {
     let policy = parse(json!({"agents": {"a": {
         "allow": {"servers": ["*"], "tools": {"db": ["query"], "kb": ["search"]}, "prompts": {"kb": ["sum*"]}},
