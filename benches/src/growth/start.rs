@@ -17,6 +17,8 @@ use crate::setup::{AGENT, Setup};
 const TOOLS_PER_SERVER: usize = 10;
 const RULES_PER_AGENT: usize = 10;
 const AGENTS_WITH_RULES: usize = 100;
+/// A list without the one denied tool shows that the rules are in force.
+const ALLOWED_TOOLS: usize = echo::TOOLS.len() - 1;
 
 #[derive(Clone, Copy)]
 pub(super) enum Wildcards {
@@ -38,11 +40,11 @@ pub(super) fn tools(bench: &Bench, count: usize) -> Result<Vec<Figure>, Error> {
 }
 
 pub(super) fn agents(bench: &Bench, count: usize) -> Result<Vec<Figure>, Error> {
-    listed(bench, with_rules(count, RULES_PER_AGENT, Wildcards::AtOneEnd)?, echo::TOOLS.len())
+    listed(bench, with_rules(count, RULES_PER_AGENT, Wildcards::AtOneEnd)?, ALLOWED_TOOLS)
 }
 
 pub(super) fn rules(bench: &Bench, count: usize, kind: Wildcards) -> Result<Vec<Figure>, Error> {
-    listed(bench, with_rules(AGENTS_WITH_RULES, count, kind)?, echo::TOOLS.len())
+    listed(bench, with_rules(AGENTS_WITH_RULES, count, kind)?, ALLOWED_TOOLS)
 }
 
 pub(super) fn search(bench: &Bench, count: usize) -> Result<Vec<Figure>, Error> {
@@ -70,8 +72,8 @@ fn find_blob(client: &mut Client) -> Result<Instant, Error> {
     }
 }
 
-/// Every rule is a deny for the echo server that matches none of its tools, so a call must get
-/// past them all. The first one denies `delete_everything`.
+/// Every rule is a deny for the echo server, so a call must get past them all. Only the first
+/// matches a tool.
 fn with_rules(agents: usize, rules: usize, kind: Wildcards) -> io::Result<Setup> {
     let agent = |agent: usize| {
         let denied = (1..rules).map(|rule| match (kind, rule % 3) {
@@ -80,7 +82,7 @@ fn with_rules(agents: usize, rules: usize, kind: Wildcards) -> io::Result<Setup>
             (Wildcards::AtOneEnd, 1) => format!("drop{agent}_{rule}_*"),
             (Wildcards::AtOneEnd, _) => format!("*_drop{agent}_{rule}"),
         });
-        let denied = Value::from_iter(["delete_*".to_owned()].into_iter().chain(denied));
+        let denied = Value::from_iter(["gather".to_owned()].into_iter().chain(denied));
         json!({"allow": {"servers": ["*"]}, "deny": {"tools": {"echo": denied}}})
     };
     let names = (1..agents).map(|number| format!("agent{number}")).chain([AGENT.to_owned()]);
@@ -95,7 +97,6 @@ fn listed(bench: &Bench, mut setup: Setup, tools: usize) -> Result<Vec<Figure>, 
     bench.measure(&setup, move |Session { client, began, .. }| {
         client.greet()?;
         let listed = full_list(client, tools)? - *began;
-        client.call("delete_everything", "{}", "DENIED_BY_POLICY")?;
         // The first calls warm up, while what is left of the start ends.
         median_ms(samples, || client.echo())?;
         let call = median_ms(samples, || client.echo())?.map(|ms| ms * 1e3);

@@ -95,7 +95,7 @@ mod tests {
     fn no_cut_shows_part_of_a_secret() {
         for secret in ["QZéXWJ", "QZ XW,J", "QZ QZ", "QZéQZ"].map(String::from) {
             let secrets = Secrets::new([&secret]);
-            for shift in 0..=secret.len() + 1 {
+            for shift in 0..=2 * secret.len() {
                 let filler = " ".repeat(HALF_BYTES - shift);
                 let mut capture = Capture::default();
                 for part in [&filler, &secret, &filler, &secret, &filler] {
@@ -104,7 +104,8 @@ mod tests {
                 let shown = secrets.mask(&capture.into_text(&secrets));
                 assert!(shown.contains("left out"));
                 assert!(!shown.contains(['Q', 'Z', 'é', 'X', 'W', 'J']), "{secret} {shift}");
-                assert!(shift <= secret.len() || shown.matches("[REDACTED]").count() == 2);
+                // Nearer to the cut, the end of one may be the start of another.
+                assert!(shift < 2 * secret.len() || shown.matches("[REDACTED]").count() == 2);
             }
         }
     }

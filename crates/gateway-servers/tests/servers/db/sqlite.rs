@@ -215,8 +215,9 @@ async fn a_statement_stays_within_the_memory_that_the_program_allows() {
     gateway_servers::db::limit_sqlite_memory(32 << 20);
     let db = start(Builtin::Db, json!({"url": "sqlite::memory:"}), &Context::default()).await;
     let sort = |count| {
-        let rows = format!("SELECT n, zeroblob(100000) || '' AS b FROM c LIMIT {count}");
-        json!({"sql": format!("{COUNTING} SELECT n, b FROM ({rows}) ORDER BY -n"), "limit": 1})
+        let rows = format!("WITH c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c LIMIT {count})");
+        let sql = format!("{rows} SELECT n, hex(zeroblob(50000 + n)) FROM c ORDER BY -n");
+        json!({"sql": sql, "limit": 1})
     };
     db.fails("query", sort(5000), "more memory than SQLite may use").await;
     assert_eq!(db.ok("query", sort(50)).await["rows"][0]["n"], 50);
