@@ -47,16 +47,18 @@ pub(crate) fn read(path: &Path) -> Result<Vec<(String, String)>, Unusable> {
 /// [`Environment`] and damage passwords. Here values are literal.
 fn parse(text: &str) -> Result<Vec<(String, String)>, usize> {
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    let (mut pairs, mut rest) = (Vec::new(), text.trim_start());
+    // Files that were joined have a byte-order mark where each began.
+    let is_blank = |it: char| it.is_whitespace() || it == '\u{feff}';
+    let (mut pairs, mut rest) = (Vec::new(), text.trim_start_matches(is_blank));
     while !rest.is_empty() {
         if rest.starts_with('#') {
-            rest = split_line(rest).1.trim_start();
+            rest = split_line(rest).1.trim_start_matches(is_blank);
             continue;
         }
         let number = || text.matches('\n').count() - rest.matches('\n').count() + 1;
         let (name, value, after) = assignment(rest).ok_or_else(number)?;
         pairs.push((name.to_owned(), value));
-        rest = after.trim_start();
+        rest = after.trim_start_matches(is_blank);
     }
     Ok(pairs)
 }

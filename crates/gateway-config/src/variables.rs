@@ -38,6 +38,7 @@ impl VariableError {
 }
 
 /// Expands the values of one file.
+#[derive(Clone)]
 pub(crate) struct Variables<'e> {
     pub(crate) environment: &'e Environment,
     /// Where the file's relative paths start.

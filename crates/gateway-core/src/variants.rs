@@ -173,6 +173,10 @@ impl VariantTool {
         let invalid = |message: String| Error::new(ErrorCode::InvalidArguments, message);
         let given =
             given.raw().object().ok_or_else(|| invalid("There are too many arguments.".into()))?;
+        // What a server makes of such a name is anybody's guess.
+        if given.members().iter().any(|member| member.raw_key().string().is_none()) {
+            return Err(invalid("An argument's name is not valid Unicode.".into()));
+        }
         let fixed_as = |member: &Member<'_>| {
             let key = member.key();
             self.fixed.iter().find(|(name, _)| is_same_argument(name, &key))

@@ -70,6 +70,17 @@ fn errors_name_the_file_and_line() {
 }
 
 #[test]
+fn utf_16_is_read_and_another_encoding_is_named() {
+    let folder = tempfile::tempdir().unwrap();
+    let save = |name, bytes: &[u8]| std::fs::write(folder.path().join(name), bytes).unwrap();
+    let wide = format!("\u{FEFF}{}", tools(1));
+    save("tools.jsonl", &Vec::from_iter(wide.encode_utf16().flat_map(u16::to_le_bytes)));
+    save("queries.jsonl", b"\n\"caf\xe9\"");
+    let error = Set::load(folder.path()).unwrap_err().to_string();
+    assert!(error.contains("queries.jsonl:2: the line is not UTF-8"), "{error}");
+}
+
+#[test]
 fn a_missing_file_is_named() {
     let folder = tempfile::tempdir().unwrap();
     let error = Set::load(folder.path()).unwrap_err();

@@ -45,6 +45,7 @@ fn a_credential_that_cannot_be_had_refuses_and_starts_nothing() {
     for (source, cause) in [
         (json!({"env": "UNSET"}), "is not set"),
         (json!({"file": "absent"}), "there is no file"),
+        (json!({"file": "latin"}), "latin: it is not UTF-8"),
         (json!({"command": ["true"]}), "it is empty"),
         (json!({"command": ["yes"]}), "over 64 KiB"),
         (json!({"command": leaky}), "exit status: 3"),
@@ -52,6 +53,7 @@ fn a_credential_that_cannot_be_had_refuses_and_starts_nothing() {
         (json!({"file": "{tenant}", "per": "tenant"}), "has no tenant"),
     ] {
         let site = site(source, json!({}));
+        site.save("latin", b"caf\xe9");
         let mut client = site.connect();
         let refusal = client.echo(json!({})).complaint("CREDENTIAL_MISSING");
         assert_contains(&refusal, &[cause]);

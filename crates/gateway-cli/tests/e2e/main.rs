@@ -8,6 +8,7 @@
 mod harness;
 
 mod admin_page;
+mod any_json;
 mod approval;
 mod argument_rules;
 mod audit;
@@ -38,6 +39,7 @@ mod limits;
 mod list_changes;
 mod long_results;
 mod manual;
+mod one_reading;
 #[cfg(target_os = "linux")]
 mod orphans;
 mod pins;

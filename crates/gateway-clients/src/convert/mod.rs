@@ -276,7 +276,11 @@ fn set_timeouts(
         (Some(_), None) => notes.push("`timeout` is left out, as this client documents none".into()),
     }
     for (key, seconds) in [("startup_timeout_sec", start), ("tool_timeout_sec", call)] {
-        if let Some(seconds) = seconds.filter(|it| *it > 0.0 && entry.get(key).is_none()) {
+        let seconds = match entry.get(key) {
+            Some(own) => own.as_f64().filter(|it| *it > MAX_TIMEOUT_SECONDS),
+            None => seconds.filter(|it| *it > 0.0),
+        };
+        if let Some(seconds) = seconds {
             entry.set(key, seconds.min(MAX_TIMEOUT_SECONDS));
         }
     }

@@ -104,18 +104,19 @@ impl EntryReader<'_, '_> {
 
     /// Asked before anything else can fail: the gateway's own entry may well use variables that
     /// only the client has.
-    fn starts_this_gateway(&mut self, words: &[&Node]) -> bool {
-        let fields = self.fields;
+    fn starts_this_gateway(&self, words: &[&Node]) -> bool {
+        // A copy, so that this look does not count towards the limit on substituted text.
+        let (fields, mut variables) = (self.fields, self.variables.clone());
         let mut lenient = |node: &Node| {
             let written = scalar(node).unwrap_or_default();
-            let expanded = self.variables.expand(written, &mut Secrets::default());
+            let expanded = variables.expand(written, &mut Secrets::default());
             expanded.unwrap_or_else(|_| written.to_owned())
         };
         let words: Vec<_> = words.iter().map(|word| lenient(word)).collect();
         let variable = fields.get("env").and_then(|env| env.get(FileKind::Servers.variable()));
         let server_file = variable.map(lenient);
-        let environment = self.variables.environment;
-        let cwd = fields.first(&["cwd"]).and_then(|cwd| self.path(cwd).ok());
+        let environment = variables.environment;
+        let cwd = fields.first(&["cwd"]).and_then(|cwd| variables.path(string(cwd).ok()?).ok());
         let cwd = cwd.unwrap_or_else(|| environment.cwd().to_owned());
         Invocation { environment, our_file: self.file, cwd, server_file }.is_this_gateway(&words)
     }

@@ -80,6 +80,8 @@ fn references_that_cannot_be_filled_give_their_reason() {
     let large = environment().with_var("BIG", "x".repeat(1 << 20));
     let file = parse_entry(&json!({"url": "${BIG}".repeat(17)}), &large);
     assert!(file.warnings()[0].message.contains("16 MiB"));
+    let file = parse_entry(&json!({"command": "x", "args": ["${BIG}".repeat(15)]}), &large);
+    assert_eq!(file.warnings().len(), 0);
 }
 
 #[test]
@@ -131,6 +133,7 @@ fn a_value_in_an_env_file_is_whole_or_refused() {
         ("A=x\t# note", "x"),
         ("export\tA=x", "x"),
         ("A=x#y", "x#y"),
+        ("B=1\n\u{feff}A=x", "x"),
         ("A= # note\nB='1'", ""),
         ("A=\n\nB='1'", ""),
         ("A='x\ny' # note", "x\ny"),

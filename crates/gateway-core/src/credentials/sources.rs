@@ -78,7 +78,7 @@ pub(super) fn read(path: &Path) -> Result<String, CredentialError> {
     });
     let (mut bytes, path) = (Vec::new(), path.display());
     match opened.and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)) {
-        Ok(_) => text(&bytes),
+        Ok(_) => text(&bytes).map_err(|why| Unavailable(format!("cannot read {path}: {why}"))),
         Err(why) if why.kind() == io::ErrorKind::NotFound => {
             Err(Missing(format!("there is no file {path}")))
         }

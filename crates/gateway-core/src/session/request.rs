@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gateway_proxy::LOG_LEVELS;
-use gateway_proxy::wire::{Era, Json, ObjectBuilder, Raw, Reply, Revision, meta};
+use gateway_proxy::wire::{Era, Json, Object, ObjectBuilder, Raw, Reply, Revision, meta};
 use serde_json::{Value, json};
 
 use crate::edit::with_member;
@@ -37,7 +37,12 @@ impl Request {
     pub(super) fn read(params: Option<Json>) -> Result<Self, Reply> {
         let invalid = |message: &str| Reply::error(INVALID_PARAMS, message);
         let params = params.unwrap_or(Json::empty_object());
-        let fields = params.raw().object().ok_or_else(|| invalid("`params` must be an object."))?;
+        let fields = params.raw().object().ok_or_else(|| {
+            invalid(&format!(
+                "`params` must be an object of up to {} members.",
+                Object::MAX_MEMBERS
+            ))
+        })?;
         let [mut name, mut arguments, mut metadata, mut state, mut responses, mut task] = [None; 6];
         for member in fields.members() {
             let key = member.key();

@@ -36,6 +36,9 @@ pub enum LoadErrorKind {
     /// The file is larger than [`MAX_EVAL_FILE_BYTES`].
     #[error("the file is larger than {MAX_EVAL_FILE_BYTES} bytes")]
     TooLarge,
+    /// The line is not text.
+    #[error("the line is not UTF-8; save the file as that")]
+    Encoding,
     /// The file has no entries.
     #[error("the file has no entries")]
     Empty,
@@ -134,11 +137,15 @@ fn lines<L: DeserializeOwned, T>(
     if bytes.len() as u64 > MAX_EVAL_FILE_BYTES {
         return Err(fault(None, LoadErrorKind::TooLarge));
     }
-    let text = bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&bytes);
-    let numbered = text.split(|&byte| byte == b'\n').zip(1..);
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if is_malformed {
+        let line = text.lines().position(|it| it.contains(char::REPLACEMENT_CHARACTER));
+        return Err(fault(line.map(|index| index + 1), LoadErrorKind::Encoding));
+    }
+    let numbered = text.lines().zip(1..);
     let entries =
         numbered.filter(|(line, _)| !line.trim_ascii().is_empty()).map(|(line, number)| {
-            let parsed = serde_json::from_slice(line).map_err(LoadErrorKind::Json);
+            let parsed = serde_json::from_str(line).map_err(LoadErrorKind::Json);
             parsed.and_then(&mut convert).map_err(|kind| fault(Some(number), kind))
         });
     let entries = entries.collect::<Result<Vec<_>, _>>()?;

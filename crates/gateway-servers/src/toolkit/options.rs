@@ -68,6 +68,9 @@ pub(crate) fn read_seed(path: &std::path::Path) -> Result<String, OpenError> {
     match encoding_rs::UTF_8.decode(&std::fs::read(path).map_err(blame)?) {
         // To SQLite only LF ends a `--` comment.
         (text, _, false) => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
-        _ => Err(OpenError::file(path, "it is not UTF-8; save it as that")),
+        (text, ..) => {
+            let line = text.lines().take_while(|it| !it.contains('\u{fffd}')).count() + 1;
+            Err(OpenError::file(path, format!("line {line} is not UTF-8; save it as that")))
+        }
     }
 }

@@ -20,13 +20,15 @@ fn every_page_is_listed_and_each_request_reaches_its_owner() {
         let prompt =
             client.request("prompts/get", json!({"name": prompts[1], "arguments": {"a": "7"}}));
         assert_eq!(prompt.result()["messages"][0]["content"]["text"], r#"Given {"a":"7"}"#);
+        let of_a_later_page = client.request("prompts/get", json!({"name": prompts[3]}));
+        assert_eq!(of_a_later_page.result()["messages"][0]["content"]["type"], "image");
 
         assert_eq!(names(&listed(&mut client, "resources/list", "resources")).len(), 3);
         assert_eq!(
             names(&listed(&mut client, "resources/templates/list", "resourceTemplates")),
             ["data"]
         );
-        for uri in ["test://static-text", "test://template/7/data"] {
+        for uri in ["test://static-text", "test://watched-resource", "test://template/7/data"] {
             let read = client.request("resources/read", json!({"uri": uri})).result();
             assert_eq!(read["contents"][0]["uri"], uri);
             assert_eq!(read["cacheScope"] == "private", stage.client_era == MODERN, "{read}");

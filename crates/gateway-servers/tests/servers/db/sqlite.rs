@@ -129,9 +129,11 @@ async fn what_cannot_be_opened_is_named() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("text"), "neither SQL nor a database, but plain words").unwrap();
     fs::write(folder.path().join("wide"), "C\0R\0E\0A\0T\0E\0").unwrap();
+    fs::write(folder.path().join("latin"), b"\n-- caf\xe9").unwrap();
     fs::File::create(folder.path().join("huge")).unwrap().set_len((64 << 20) + 1).unwrap();
     for (options, expected) in [
         (json!({"url": "sqlite::memory:", "seed": "wide"}), "NUL character"),
+        (json!({"url": "sqlite::memory:", "seed": "latin"}), "line 2 is not UTF-8"),
         (json!({"url": "sqlite::memory:", "seed": "huge"}), "at most 64 MiB"),
         (json!({"url": "sqlite:missing.db"}), "missing.db`: there is no such file"),
         (json!({"url": "sqlite://text"}), "not a database"),
