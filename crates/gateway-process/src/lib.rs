@@ -13,6 +13,7 @@
 
 mod flags;
 mod log;
+mod memory;
 mod model;
 mod serving;
 mod setup;

@@ -12,7 +12,6 @@ use gateway_core::{
 use crate::{Flags, Log};
 
 const MIN_KEY_BYTES: usize = 32;
-const MAX_SQLITE_BYTES: u32 = 512 << 20;
 const DEFAULT_AUDIT_LOG: &str = ".cache/agent-mcp-gateway/logs/audit.jsonl";
 const DEFAULT_STATE_DIR: &str = ".local/state/agent-mcp-gateway";
 
@@ -31,7 +30,7 @@ pub struct Setup {
 impl Setup {
     /// Reads no file yet. Limits the memory of SQLite, in the whole process, to 512 MiB.
     pub fn new(flags: &Flags, environment: Environment) -> Self {
-        gateway_core::servers::db::limit_sqlite_memory(MAX_SQLITE_BYTES);
+        crate::memory::limit();
         let mut setup = Self {
             environment,
             flags: flags.clone(),
