@@ -11,7 +11,8 @@ use parking_lot::Mutex;
 
 use crate::Error;
 
-/// How many credentials stay known after their server has given them up.
+/// How many credentials stay known after their server has given them up, and how many of the
+/// files' earlier secrets.
 const MAX_RECENT: usize = 256;
 
 /// The secrets in one credential. They are redacted for as long as somebody holds this.
@@ -29,8 +30,9 @@ pub(crate) struct Redactor {
 
 #[derive(Default)]
 struct Known {
-    /// They stay after their entry has gone, since its server may still be running.
     of_files: BTreeSet<Secret>,
+    /// No longer in the files, the latest first. Their servers may still be running.
+    removed: VecDeque<Secret>,
     /// Of the credentials in variables and files, as they were last read.
     stored: Vec<Secret>,
     exempt: HashSet<String>,
@@ -57,7 +59,12 @@ impl Redactor {
         exempt: &[String],
     ) {
         let mut known = self.known.lock();
-        known.of_files.extend(secrets.cloned());
+        let before = std::mem::replace(&mut known.of_files, secrets.cloned().collect());
+        let removed = Vec::from_iter(before.difference(&known.of_files).cloned());
+        if !removed.is_empty() {
+            known.removed.truncate(MAX_RECENT);
+            removed.into_iter().for_each(|secret| known.removed.push_front(secret));
+        }
         known.exempt = exempt.iter().cloned().collect();
         self.compile(&mut known);
     }
@@ -85,6 +92,7 @@ impl Redactor {
         let all = known
             .of_files
             .iter()
+            .chain(&known.removed)
             .chain(&known.stored)
             .chain(held.iter().flat_map(|held| held.iter()));
         let all: BTreeSet<_> =
@@ -125,5 +133,20 @@ mod tests {
         redactor.known.lock().recent.clear();
         drop(redactor.learn_credential("another-one"));
         assert_eq!(redactor.results().text("password given-up-1"), "[REDACTED] given-up-1");
+    }
+
+    #[test]
+    fn the_files_earlier_secrets_are_redacted_up_to_a_limit() {
+        let redactor = Redactor::default();
+        let many =
+            (0..2 * MAX_RECENT).flat_map(|n| Secret::in_credential(&format!("first-{n:03}")));
+        let count_known = |secrets: Vec<Secret>| {
+            redactor.learn_files(secrets.iter(), &[]);
+            redactor.known.lock().compiled.len()
+        };
+        assert_eq!(count_known(many.collect()), 2 * MAX_RECENT);
+        assert_eq!(count_known(Secret::in_credential("second-1")), 2 * MAX_RECENT + 1);
+        assert_eq!(count_known(Secret::in_credential("third-01")), MAX_RECENT + 2);
+        assert_eq!(redactor.results().text("second-1 third-01"), "[REDACTED] [REDACTED]");
     }
 }

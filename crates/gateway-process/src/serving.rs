@@ -72,6 +72,7 @@ impl Serving {
         tokio::select! {
             () = stopped => {}
             () = reporting => {}
+            () = crate::memory::tidy() => {}
         }
     }
 

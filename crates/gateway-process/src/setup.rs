@@ -28,7 +28,8 @@ pub struct Setup {
 }
 
 impl Setup {
-    /// Reads no file yet. Limits the memory of SQLite, in the whole process, to 512 MiB.
+    /// Reads no file yet. For the whole process, it limits the memory of SQLite to 512 MiB, and
+    /// has the allocator give large blocks back.
     pub fn new(flags: &Flags, environment: Environment) -> Self {
         crate::memory::limit();
         let mut setup = Self {
