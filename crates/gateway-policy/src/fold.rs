@@ -12,14 +12,15 @@ pub(crate) fn fold(text: &str) -> String {
 
 fn folded(text: &str) -> impl Iterator<Item = char> {
     let is_kept = |one: &char| one.is_control() || one.is_whitespace() || !is_invisible(*one);
-    let normal = text.chars().filter(is_kept).nfkc();
+    let normal = text.chars().filter(is_kept).nfkd();
     // By way of both cases, so that `ſ`, `ı` and `ẞ` meet `s`, `i` and `ss`.
     let upper = normal.flat_map(char::to_lowercase).flat_map(char::to_uppercase);
     // The lower case of `İ` is `i` with a combining dot here, and plain `i` in Go and Java.
     let mut previous = ' ';
     let is_no_dot =
         move |one: &char| (std::mem::replace(&mut previous, *one), *one) != ('i', '\u{307}');
-    upper.flat_map(char::to_lowercase).filter(is_no_dot)
+    // Composed last, since a letter and its mark may be one character in one case only.
+    upper.flat_map(char::to_lowercase).filter(is_no_dot).nfc()
 }
 
 /// About how many bytes folding handles, since one character can stand for eighteen.

@@ -94,6 +94,17 @@ fn a_deny_holds_for_every_spelling_of_a_uri_and_an_allow_for_one() {
 }
 
 #[test]
+fn a_deny_holds_for_a_letter_that_joins_its_mark_in_one_case_only() {
+    let policy = parse(json!({"agents": {"a": {
+        "allow": {"servers": ["*"], "resources": {"fs": ["*"]}},
+        "deny": {"resources": {"fs": ["t\u{339}\u{308}"]}},
+    }}}));
+    let agent = policy.identify(Identity::default().bound(Some("a"))).unwrap();
+    assert!(!agent.resource("fs", "T\u{339}\u{308}").is_allowed());
+    assert!(agent.resource("fs", "T\u{339}").is_allowed());
+}
+
+#[test]
 fn a_deny_holds_for_every_spelling_of_a_host() {
     let denied = ["https://a.example/*", "http://192.0.2.1/*", "https://bücher.example/*"];
     let policy = parse(json!({"agents": {"a": {
