@@ -45,7 +45,9 @@ impl Setup {
             fs::write(folder.join(name), content.to_string())?;
             command.env(variable, folder.join(name));
         }
-        command.current_dir(folder).env("HOME", folder).envs([
+        command.current_dir(folder).envs([
+            // Not the folder itself: a `repo` server would refuse to show a home folder.
+            ("HOME", folder.join("home")),
             ("GATEWAY_AUDIT_LOG", folder.join(AUDIT_LOG)),
             ("GATEWAY_STATE_DIR", folder.join("state")),
         ]);

@@ -53,7 +53,8 @@ fn of_one_gateway(
     let address = &gateway.address;
     let mut link = Link::open(address)?;
 
-    let catalog = link.expect(200, "\"tools\"", &link::get("/catalog", Some(STATIC_TOKEN), ""))?;
+    let last_repo = format!("\"repo{}\"", REPOS - 1);
+    let catalog = link.expect(200, &last_repo, &link::get("/catalog", Some(STATIC_TOKEN), ""))?;
     let held = format!("if-none-match: {}\r\n", catalog.header("etag"));
     let unchanged = link.expect(304, "", &link::get("/catalog", Some(STATIC_TOKEN), &held))?;
     let fetch = link::get("/catalog", Some(STATIC_TOKEN), "");
