@@ -198,10 +198,13 @@ tool_timeout_sec = "0.5"
 
 [mcp_servers.other]
 command = "other"
-tool_timeout_sec = 999999999
-enabled = false"#;
+enabled = false
+
+[mcp_servers.patient]
+command = "patient"
+tool_timeout_sec = 999999999"#;
     home.import(Client::Codex, text);
-    assert_eq!(home.timeouts("other")[1], Some(86_400.0));
+    assert_eq!(home.timeouts("patient")[1], Some(86_400.0));
     assert_eq!(home.offered("db", &TOOLS), ["read"]);
     assert_eq!(home.timeouts("db"), [Some(2.5), Some(0.5)]);
     assert_eq!([home.is_off("db"), home.is_off("other")], [false, true]);

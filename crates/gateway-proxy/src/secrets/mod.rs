@@ -107,17 +107,17 @@ impl Secrets {
         std::iter::successors(find(0), move |last| find(last.end))
     }
 
-    /// Any character can be written as `\uXXXX`, so text with such a one must be decoded to know.
+    /// Any character can be written as `\uXXXX`, and a slash as `\/`, so text with such a one must
+    /// be decoded to know.
     fn may_be_in(&self, json: &str) -> bool {
         let Some(finder) = &self.finder else { return false };
-        let is_ours = |at: usize| {
-            let unit = json.get(at..).and_then(literal::unit);
-            unit.is_some_and(|unit| self.units.binary_search(&unit).is_ok())
-        };
+        let has = |unit: u16| self.units.binary_search(&unit).is_ok();
+        let is_ours = |at: usize| json.get(at..).and_then(literal::unit).is_some_and(has);
         // Text in another script is all escapes, and few secrets are in one.
         let escape = if self.units.last() < Some(&0x100) { r"\u00" } else { r"\u" };
         finder.find(json.as_bytes(), 0).is_some()
             || memmem::find_iter(json.as_bytes(), escape).any(is_ours)
+            || (has(b'/'.into()) && memmem::find(json.as_bytes(), br"\/").is_some())
     }
 
     /// Where they lie in the text of a JSON string, and whether that is binary content in base64.
@@ -159,6 +159,7 @@ mod tests {
             r#"["a s3%2F%C3%A9%22%26x b"]"#,
             r#"["a s3%2f%c3%a9%22%26x b"]"#,
             r#"["a s3/%C3%A9%22%26x b"]"#,
+            r#"["a s3\/%C3%A9%22%26x b"]"#,
             r#"["a s3/\\u00E9\\u0022\\u0026x b"]"#,
             r#"["a czMvw6kiJng= b"]"#,
             r#"["a czMvw6kiJng%3D b"]"#,

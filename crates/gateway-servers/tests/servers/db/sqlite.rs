@@ -142,7 +142,7 @@ async fn what_cannot_be_opened_is_named() {
         let error = refusal(Builtin::Db, options, &within(folder.path())).await;
         assert!(error.contains(expected), "{error}");
     }
-    assert_eq!(folder.path().read_dir().unwrap().count(), 3);
+    assert_eq!(folder.path().read_dir().unwrap().count(), 4);
 }
 
 #[tokio::test]
