@@ -50,5 +50,9 @@ pub(crate) fn fold_name(name: &str) -> String {
 /// assert!(!gateway_policy::is_same_argument("task_id", "task_ids"));
 /// ```
 pub fn is_same_argument(one: &str, other: &str) -> bool {
+    if one.is_ascii() && other.is_ascii() {
+        let lower = |one: char| one.to_ascii_lowercase();
+        return as_name(one.chars().map(lower)).eq(as_name(other.chars().map(lower)));
+    }
     as_name(folded(one)).eq(as_name(folded(other)))
 }

@@ -33,13 +33,17 @@ fn rewritten(text: &str) -> Option<String> {
     Url::parse(text).ok().map(String::from).filter(|url| url != text)
 }
 
-fn readings_of_text(uri: &str) -> Option<Vec<String>> {
+/// `uri` decoded, unless it then has a control character or a `..`.
+pub(crate) fn decoded_if_clear(uri: &str) -> Option<String> {
     let decoded = decode(uri)?;
     let folded = fold(&decoded);
     let mut parts = folded.split(['/', '\\', ':', '?', '#', '&', '=', ';']);
-    if decoded.contains(char::is_control) || parts.any(|part| part.trim() == "..") {
-        return None;
-    }
+    let is_unclear = decoded.contains(char::is_control) || parts.any(|part| part.trim() == "..");
+    (!is_unclear).then_some(decoded)
+}
+
+fn readings_of_text(uri: &str) -> Option<Vec<String>> {
+    let decoded = decoded_if_clear(uri)?;
     let path = decode(without_query(uri))?;
     let mut readings = Vec::new();
     for text in [&decoded, &path, without_query(&decoded)] {

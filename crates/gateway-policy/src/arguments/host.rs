@@ -174,7 +174,9 @@ pub(super) fn readings(value: &str) -> Judged<Readings> {
     }
     let slash = if path.ends_with('/') { "/" } else { "" };
     let query = url.query().map(|query| decoded(&format!("?{query}"))).transpose()?;
-    let is_clear = uri::readings(uri::without_query(value)).is_some();
+    let is_clear = [value, url.as_str()]
+        .into_iter()
+        .all(|text| uri::decoded_if_clear(uri::without_query(text)).is_some());
     Ok(Readings {
         // A fragment is not sent.
         resolved: value.split('#').next().filter(|_| is_clear).map(str::to_owned),
