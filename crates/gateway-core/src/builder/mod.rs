@@ -126,7 +126,7 @@ impl Builder {
     }
 
     /// The secret that signs what clients carry between requests: request states, task ids and
-    /// session ids. Give 32 random bytes or more, and the same on every replica. Without this, one
+    /// session ids. Give 16 random bytes or more, and the same on every replica. Without this, one
     /// is made in the state folder.
     pub fn sealing_key(mut self, secret: impl Into<Vec<u8>>) -> Self {
         self.sealing_key = Some(secret.into());

@@ -30,6 +30,8 @@ use crate::{Gateway, InvalidConfiguration};
 const STORE_PERIOD: Duration = Duration::from_millis(250);
 const FOLDER_PERIOD: Duration = Duration::from_secs(1);
 
+const MIN_KEY_BYTES: usize = 16;
+
 /// Why a gateway was not built.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -40,6 +42,9 @@ pub enum BuildError {
     /// Two servers were added under this name, or two tools under this `server.tool`.
     #[error("`{0}` was added twice")]
     NameTaken(String),
+    /// A sealing key or an accepted key has fewer than 16 bytes.
+    #[error("a sealing key needs at least {MIN_KEY_BYTES} bytes")]
+    ShortKey,
     /// It was built outside a Tokio runtime.
     #[error("a gateway must be built inside a Tokio runtime")]
     NoRuntime,
@@ -50,14 +55,22 @@ impl Builder {
     /// and its timer, as `#[tokio::main]` gives them.
     ///
     /// # Errors
-    /// If a file or value does not load, a name is taken twice, or there is no Tokio runtime.
+    /// If a file or value does not load, a name is taken twice, a key is too short, or there is no
+    /// Tokio runtime.
     pub fn build(self) -> Result<Gateway, BuildError> {
         self.configuration.check()?;
         if let Some(name) = self.repeated_name() {
             return Err(BuildError::NameTaken(name));
         }
+        if self.keys().any(|key| key.len() < MIN_KEY_BYTES) {
+            return Err(BuildError::ShortKey);
+        }
         Handle::try_current().map_err(|_| BuildError::NoRuntime)?;
         Ok(self.start())
+    }
+
+    fn keys(&self) -> impl Iterator<Item = &Vec<u8>> {
+        self.sealing_key.iter().chain(&self.accepted_keys)
     }
 
     fn repeated_name(&self) -> Option<String> {
@@ -79,11 +92,14 @@ impl Builder {
     }
 
     /// As [`build`](Self::build), for a service that must come up on broken files too. It then
-    /// grants nothing, and tells each caller why, until a reload mends them.
+    /// grants nothing, and tells each caller why, until a reload mends them. Names and the length of
+    /// keys are not checked.
     ///
     /// # Panics
     /// Outside a Tokio runtime.
     pub fn start(mut self) -> Gateway {
+        let keys = self.keys().filter_map(|key| Secret::new(str::from_utf8(key).ok()?));
+        let keys: Vec<_> = keys.collect();
         let search = Search::new(self.state_dir.as_deref(), self.indexer);
         #[cfg(feature = "rmcp")]
         self.mounted.extend(crate::fn_tool::servers(self.tools));
@@ -93,8 +109,6 @@ impl Builder {
             added: self.credential_sources,
             redactor: Arc::default(),
         };
-        let keys = self.sealing_key.iter().chain(&self.accepted_keys);
-        let keys: Vec<_> = keys.filter_map(|key| Secret::new(str::from_utf8(key).ok()?)).collect();
         keyring.redactor.learn_files(keys.iter(), &[]);
         let sealer =
             Sealer::new(self.sealing_key, self.state_dir.clone()).accepting(&self.accepted_keys);

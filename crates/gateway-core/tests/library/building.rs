@@ -61,6 +61,10 @@ fn mistakes_are_typed_errors() {
         assert_eq!(builder.build().unwrap_err(), BuildError::NameTaken(name.into()));
     }
 
+    for builder in [open_to_all().sealing_key(""), open_to_all().accepted_key([7; 15])] {
+        assert_eq!(builder.build().unwrap_err(), BuildError::ShortKey);
+    }
+
     let misspelt = Gateway::builder().rules(json!({"agents": {"a": {"alow": {}}}}));
     let message = misspelt.build().unwrap_err().to_string();
     assert!(message.contains("<rules>:4:") && message.contains("`allow`"), "{message}");
