@@ -46,6 +46,7 @@ fn a_credential_that_cannot_be_had_refuses_and_starts_nothing() {
         (json!({"env": "UNSET"}), "is not set"),
         (json!({"file": "absent"}), "there is no file"),
         (json!({"file": "latin"}), "latin: it is not UTF-8"),
+        (json!({"file": "blank"}), "blank is empty"),
         (json!({"command": ["true"]}), "it is empty"),
         (json!({"command": ["yes"]}), "over 64 KiB"),
         (json!({"command": leaky}), "exit status: 3"),
@@ -54,6 +55,7 @@ fn a_credential_that_cannot_be_had_refuses_and_starts_nothing() {
     ] {
         let site = site(source, json!({}));
         site.save("latin", b"caf\xe9");
+        site.save("blank", "\r\n");
         let mut client = site.connect();
         let refusal = client.echo(json!({})).complaint("CREDENTIAL_MISSING");
         assert_contains(&refusal, &[cause]);

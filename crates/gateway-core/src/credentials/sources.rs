@@ -65,7 +65,10 @@ struct InFile(String);
 impl CredentialSource for InFile {
     async fn fetch(&self, request: &CredentialRequest<'_>) -> Result<String, CredentialError> {
         let path = filled(&self.0, request)?;
-        let reading = tokio::task::spawn_blocking(move || read(Path::new(&path)));
+        let reading = tokio::task::spawn_blocking(move || match read(Path::new(&path))? {
+            value if value.trim().is_empty() => Err(Missing(format!("the file {path} is empty"))),
+            value => Ok(value),
+        });
         reading.await.map_err(|why| Unavailable(why.to_string()))?
     }
 }

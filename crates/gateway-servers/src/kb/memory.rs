@@ -8,7 +8,10 @@ use std::{
 };
 
 use async_trait::async_trait;
-use gateway_retrieval::{self as retrieval, Index, Retriever, limits::MAX_HITS};
+use gateway_retrieval::{
+    self as retrieval, Index, Retriever,
+    limits::{MAX_DOCUMENTS, MAX_HITS},
+};
 
 use super::{
     Backend, Contents, Document, Hit, Related, Relation,
@@ -55,6 +58,9 @@ impl Memory {
                 sections.push((position, number));
                 passages.push(passage(document, section));
             }
+        }
+        if passages.len() > MAX_DOCUMENTS {
+            return Err(BackendError::new(format!("there are over {MAX_DOCUMENTS} sections")));
         }
         let index =
             Index::build(passages, &retrieval::Options::default()).map_err(BackendError::new)?;

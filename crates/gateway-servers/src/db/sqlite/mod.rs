@@ -121,6 +121,12 @@ fn fill(name: &str, mut script: String, allowed: Duration) -> Result<Connection,
     };
     match run() {
         _ if is_late() => Err(format!("it runs for more than {allowed:?}; serve a file instead")),
+        // `sql` is what was left of the script.
+        Err(rusqlite::Error::SqlInputError { msg, sql, offset, .. }) => {
+            let at = script.len().saturating_sub(sql.len()) + usize::try_from(offset).unwrap_or(0);
+            let line = script.bytes().take(at).filter(|byte| *byte == b'\n').count() + 1;
+            Err(format!("line {line}: {msg}"))
+        }
         outcome => outcome.map_err(message),
     }
 }

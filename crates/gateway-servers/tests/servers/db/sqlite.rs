@@ -128,6 +128,8 @@ async fn an_endless_query_is_stopped_by_its_limit_or_its_caller() {
 async fn what_cannot_be_opened_is_named() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("text"), "neither SQL nor a database, but plain words").unwrap();
+    let late = "-- café\r\nCREATE TABLE t (a);\r\nINSERT INTO t\r\nVALUS (1);\r\nSELECT 1;";
+    fs::write(folder.path().join("late"), late).unwrap();
     fs::write(folder.path().join("wide"), "C\0R\0E\0A\0T\0E\0").unwrap();
     fs::write(folder.path().join("latin"), b"\n-- caf\xe9").unwrap();
     fs::File::create(folder.path().join("huge")).unwrap().set_len((64 << 20) + 1).unwrap();
@@ -137,12 +139,16 @@ async fn what_cannot_be_opened_is_named() {
         (json!({"url": "sqlite::memory:", "seed": "huge"}), "at most 64 MiB"),
         (json!({"url": "sqlite:missing.db"}), "missing.db`: there is no such file"),
         (json!({"url": "sqlite://text"}), "not a database"),
-        (json!({"url": "sqlite::memory:", "seed": "text"}), "syntax error"),
+        (
+            json!({"url": "sqlite::memory:", "seed": "text"}),
+            "line 1: near \"neither\": syntax error",
+        ),
+        (json!({"url": "sqlite::memory:", "seed": "late"}), "line 4: near \"VALUS\""),
     ] {
         let error = refusal(Builtin::Db, options, &within(folder.path())).await;
         assert!(error.contains(expected), "{error}");
     }
-    assert_eq!(folder.path().read_dir().unwrap().count(), 4);
+    assert_eq!(folder.path().read_dir().unwrap().count(), 5);
 }
 
 #[tokio::test]
