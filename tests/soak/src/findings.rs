@@ -72,15 +72,15 @@ impl Findings {
         }
     }
 
-    /// Returns whether every check passed.
-    pub(crate) fn report(&self, out: &mut impl Write) -> io::Result<bool> {
+    /// Returns whether every check passed. In a run that was not whole, none is said to.
+    pub(crate) fn report(&self, is_whole: bool, out: &mut impl Write) -> io::Result<bool> {
         for (what, count) in &*self.seen.lock() {
             writeln!(out, "{count:9}  {what}")?;
         }
         let violations = self.violations.lock();
         for (check, claim) in CHECKS {
             let Some((count, first)) = violations.get(&check) else {
-                writeln!(out, "ok      {claim}")?;
+                writeln!(out, "{:8}{claim}", if is_whole { "ok" } else { "unsure" })?;
                 continue;
             };
             writeln!(out, "FAILED  {claim} ({count} times)")?;

@@ -51,14 +51,14 @@ pub(crate) fn run(args: &Args) -> Result<bool> {
     let finished = conduct(args, &site, &findings);
     // They are killed only now, so that they have been counted.
     census(&site).into_iter().for_each(|(pid, _)| signal("KILL", pid));
-    if let Err(error) = finished {
+    if let Err(error) = &finished {
         findings.fail(
             Check::Coverage,
             format_args!("the run was cut short, and not all was checked: {error:#}"),
         );
     }
     let mut out = io::stdout();
-    let passed = findings.report(&mut out)?;
+    let passed = findings.report(finished.is_ok(), &mut out)?;
     writeln!(out, "{} calls, seed {}, {:.0?}", args.calls, args.seed, began.elapsed())?;
     if !passed {
         writeln!(out, "The run's files are kept in {}", folder.keep().display())?;
