@@ -52,6 +52,17 @@ impl Connection {
         self.capabilities.lock().raw().get(capability).is_some_and(|value| !value.is_null())
     }
 
+    /// Whether it has declared that it tells of changes to this list.
+    pub(crate) fn announces(&self, capability: &str) -> bool {
+        let declared = self.capabilities.lock();
+        let flag = declared.raw().get(capability).and_then(|list| list.get("listChanged"));
+        flag.and_then(Raw::bool) == Some(true)
+    }
+
+    pub(crate) fn speaks_both_eras(&self) -> bool {
+        self.second_era.get().is_some_and(Option::is_some)
+    }
+
     /// Whether a tool call was ever answered, which shows that the server can work.
     pub(crate) fn has_served(&self) -> bool {
         self.served.load(Ordering::Relaxed)
@@ -188,7 +199,7 @@ impl Connection {
                 *session += 1;
                 self.log_level.store(usize::MAX, Ordering::Relaxed);
                 self.inbox.renewals.send_replace(());
-                self.inbox.note_tool_change();
+                self.inbox.note_gap();
             }
         }
     }

@@ -94,11 +94,11 @@ impl Connection {
             .and_then(|date| Revision::parse(&date))
             .unwrap_or(offered)
             .min(Revision::LATEST_LEGACY);
-        *self.greeted.lock() = Some(revision);
+        let is_renewal = self.greeted.lock().replace(revision).is_some();
         let done =
             Message::Notification { method: "notifications/initialized".into(), params: None };
         self.transport.send(&done, Context::of(revision)).await?;
-        Ok(self.agree(revision, &result))
+        Ok(self.agree(revision, &result, is_renewal && !self.speaks_both_eras()))
     }
 
     async fn discover(&self, revision: Revision) -> Result<Agreement, SendError> {
@@ -117,19 +117,19 @@ impl Connection {
         }
         let result = accepted(reply)?;
         if lists_it(result.raw().get("supportedVersions")) {
-            Ok(self.agree(revision, &result))
+            Ok(self.agree(revision, &result, false))
         } else {
             Err(SendError::Refused(format!("it does not speak revision {revision}")))
         }
     }
 
-    fn agree(&self, revision: Revision, result: &Json) -> Agreement {
+    fn agree(&self, revision: Revision, result: &Json, replaces: bool) -> Agreement {
         if let Some(text) = result.raw().get("instructions").and_then(Raw::string) {
             let _ = self.instructions.set(text.into_owned());
         }
         let mut known = self.capabilities.lock();
-        // A second era adds nothing to what the first one declared.
-        if *known == Json::empty_object() {
+        // A second era adds nothing to what the first one declared, but a new session may differ.
+        if replaces || *known == Json::empty_object() {
             *known = result.raw().get("capabilities").map_or(known.clone(), Raw::to_json);
         }
         Agreement { revision }

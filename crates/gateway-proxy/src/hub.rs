@@ -49,12 +49,15 @@ pub(crate) struct Hub {
     pub(crate) lists: Mutex<HashMap<Listing, Arc<[Json]>>>,
     /// The first output that was not JSON-RPC.
     pub(crate) stray_output: OnceLock<String>,
+    /// The end of the pause that the server last asked for.
+    pub(crate) paused_until: Mutex<Option<Instant>>,
 }
 
 impl Hub {
     pub(crate) fn new(name: &str, roots: Option<Json>, commons: Arc<Commons>) -> Arc<Self> {
-        let (watches, lists, stray_output) = Default::default();
-        Arc::new(Self { name: name.into(), roots, commons, watches, lists, stray_output })
+        let (watches, lists, stray_output, paused_until) = Default::default();
+        let name = name.into();
+        Arc::new(Self { name, roots, commons, watches, lists, stray_output, paused_until })
     }
 
     /// The `capabilities` for a handshake.

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::{Arc, Weak};
 
+use tokio::sync::watch;
+
 use crate::connection::Connection;
 use crate::wire::{Id, Json, Reply};
 
@@ -25,6 +27,7 @@ pub struct Question {
     params: Option<Json>,
     id: Option<Id>,
     connection: Weak<Connection>,
+    pub(crate) withdrawn: Arc<watch::Sender<bool>>,
 }
 
 impl Question {
@@ -34,7 +37,8 @@ impl Question {
         params: Option<Json>,
         connection: Weak<Connection>,
     ) -> Self {
-        Self { method: method.to_owned(), params, id: Some(id), connection }
+        let withdrawn = Arc::new(watch::Sender::new(false));
+        Self { method: method.to_owned(), params, id: Some(id), connection, withdrawn }
     }
 
     /// Its method.
@@ -47,13 +51,20 @@ impl Question {
         self.params.as_ref()
     }
 
-    /// Sends the answer, without waiting.
+    /// Gives true once the server has cancelled it, or false once it has been answered or dropped.
+    pub fn withdrawal(&self) -> impl Future<Output = bool> + Send + use<> {
+        let mut withdrawn = self.withdrawn.subscribe();
+        async move { withdrawn.wait_for(|is_withdrawn| *is_withdrawn).await.is_ok() }
+    }
+
+    /// Sends the answer, without waiting, unless the server no longer wants it.
     pub fn answer(mut self, reply: Reply) {
         self.send(reply);
     }
 
     fn send(&mut self, reply: Reply) {
-        if let (Some(id), Some(connection)) = (self.id.take(), self.connection.upgrade()) {
+        let id = self.id.take().filter(|_| !*self.withdrawn.borrow());
+        if let (Some(id), Some(connection)) = (id, self.connection.upgrade()) {
             connection.answer(id, reply);
         }
     }

@@ -126,11 +126,9 @@ impl Connection {
 
     /// Keeps a subscription open, without which a modern server announces nothing.
     pub(crate) async fn listen(&self, agreement: Agreement) -> Infallible {
-        let capabilities = self.capabilities.lock().clone();
         let mut wanted = serde_json::Map::new();
         for list in ["tools", "prompts", "resources"] {
-            let flag = capabilities.raw().get(list).and_then(|list| list.get("listChanged"));
-            if flag.and_then(Raw::bool) == Some(true) {
+            if self.announces(list) {
                 wanted.insert(format!("{list}ListChanged"), true.into());
             }
         }

@@ -158,6 +158,12 @@ impl Server {
         self.shared.hub.stray_output.get().map(String::as_str)
     }
 
+    /// What is left of the pause that it last asked for with `Retry-After`. Calls are not held back.
+    pub fn asked_pause(&self) -> Duration {
+        let until = *self.shared.hub.paused_until.lock();
+        until.map_or(Duration::ZERO, |until| until.saturating_duration_since(Instant::now()))
+    }
+
     /// When it last began to answer, if it does now.
     pub fn ready_since(&self) -> Option<Instant> {
         let status = self.shared.status.borrow();

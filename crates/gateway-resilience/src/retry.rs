@@ -73,10 +73,15 @@ pub struct Attempts<'r> {
 impl Attempts<'_> {
     /// How long to pause before another attempt, if there may be one.
     pub fn next_pause(&mut self) -> Option<Duration> {
+        self.next_pause_beyond(Duration::ZERO)
+    }
+
+    /// The same, where the other side has asked for a pause of at least `least`.
+    pub fn next_pause_beyond(&mut self, least: Duration) -> Option<Duration> {
         let mut terms = self.retry.0.lock();
         let longest = terms.base.saturating_mul(2_u32.saturating_pow(self.retries));
         let longest = u64::try_from(longest.as_nanos()).unwrap_or(u64::MAX);
-        let pause = Duration::from_nanos(fastrand::u64(0..=longest));
+        let pause = least.saturating_add(Duration::from_nanos(fastrand::u64(0..=longest)));
         let time_left = self.deadline.saturating_duration_since(Instant::now());
         if self.retries + 1 >= terms.attempts || pause >= time_left {
             return None;

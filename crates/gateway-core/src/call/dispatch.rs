@@ -94,7 +94,8 @@ pub(super) async fn send(
                 resends += 1;
             }
             Failure::Interrupted(_) | Failure::Unavailable(_)
-                if may_repeat && let Some(pause) = attempts.next_pause() =>
+                if may_repeat
+                    && let Some(pause) = attempts.next_pause_beyond(server.asked_pause()) =>
             {
                 Box::pin(tokio::time::sleep(pause)).await;
             }

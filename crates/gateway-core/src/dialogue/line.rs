@@ -54,12 +54,19 @@ impl Questions {
     /// Tells the client that the answers are no longer wanted.
     pub(crate) fn withdraw(&self) {
         let open = std::mem::take(&mut *self.0.lock());
-        for (id, (_, channel)) in open {
-            let params = ObjectBuilder::default().raw("requestId", id.to_json().raw()).build();
-            let method = "notifications/cancelled".into();
-            channel.send(&Message::Notification { method, params: Some(params) });
-        }
+        open.into_iter().for_each(cancel);
     }
+
+    fn withdraw_one(&self, id: &Id) {
+        let open = self.0.lock().shift_remove_entry(id);
+        open.into_iter().for_each(cancel);
+    }
+}
+
+fn cancel((id, (_, channel)): (Id, Asked)) {
+    let params = ObjectBuilder::default().raw("requestId", id.to_json().raw()).build();
+    let method = "notifications/cancelled".into();
+    channel.send(&Message::Notification { method, params: Some(params) });
 }
 
 /// The capability that a server's request needs of the client, and the part of that.
@@ -133,25 +140,51 @@ impl Line {
         Some(self.gateway.upgrade()?.snapshot.load().redactor.results().json(json))
     }
 
-    /// Sends a legacy client a request. `answered` is dropped if no answer will come.
-    pub(crate) fn pose(&self, method: &str, params: Option<Json>, answered: Answered) {
+    /// Sends a legacy client a request, and gives its id. `answered` is dropped if no answer will come.
+    fn pose(&self, method: &str, params: Option<Json>, answered: Answered) -> Option<Id> {
         self.asked.store(true, Ordering::Relaxed);
         let open = &self.questions.0;
         if let Some(objection) = self.objection(method, params.as_ref().map(Json::raw)) {
-            return answered(Reply::error(-32601, &objection));
+            answered(Reply::error(-32601, &objection));
+            return None;
         }
         let id = Id::Other(Value::from(random_name()).into());
         let oldest = {
             let mut open = open.lock();
             open.insert(id.clone(), (answered, self.channel.clone()));
-            (open.len() > MAX_OPEN).then(|| open.shift_remove_index(0))
+            (open.len() > MAX_OPEN).then(|| open.shift_remove_index(0)).flatten()
         };
-        drop(oldest);
+        oldest.into_iter().for_each(cancel);
         let (method, params) =
             (method.to_owned().into(), params.and_then(|json| self.redacted(json)));
         if !self.channel.send(&Message::Request { id: id.clone(), method, params }) {
             self.questions.answer(&id, Reply::error(-32603, "the client has left"));
         }
+        Some(id)
+    }
+
+    /// Puts a legacy server's question to a legacy client, for as long as the server wants it
+    /// answered. `restore` undoes in a result what was changed in `params`.
+    pub(crate) fn relay(
+        &self,
+        question: Question,
+        params: Option<Json>,
+        restore: impl FnOnce(Json) -> Json + Send + 'static,
+    ) {
+        let (method, withdrawal) = (question.method().to_owned(), question.withdrawal());
+        let answered = move |reply| match reply {
+            Reply::Result(result) => question.answer(Reply::Result(restore(result))),
+            error => question.answer(error),
+        };
+        let Some(id) = self.pose(&method, params, Box::new(answered)) else { return };
+        let questions = Arc::downgrade(&self.questions);
+        tokio::spawn(async move {
+            if withdrawal.await
+                && let Some(questions) = questions.upgrade()
+            {
+                questions.withdraw_one(&id);
+            }
+        });
     }
 
     /// A legacy client's answer to one of a modern server's `inputRequests`.
@@ -195,12 +228,12 @@ impl Listener for Line {
     }
 
     fn ask(&self, _: &str, question: Question) {
-        let (method, params) = (question.method().to_owned(), question.params().cloned());
         if self.era == Era::Legacy {
-            self.pose(&method, params, Box::new(|reply| question.answer(reply)));
+            let params = question.params().cloned();
+            self.relay(question, params, |result| result);
         } else {
-            let message =
-                format!("the client cannot be asked for {} in this request", quoted(&method));
+            let method = quoted(question.method());
+            let message = format!("the client cannot be asked for {method} in this request");
             question.answer(Reply::error(-32601, &message));
         }
     }

@@ -106,12 +106,8 @@ impl Listener for Waiting {
 
     fn ask(&self, _: &str, question: Question) {
         let params = question.params().map(|params| related_to(&self.ours, params.clone()));
-        let (method, theirs) = (question.method().to_owned(), self.theirs.clone());
-        let answered = move |reply| match reply {
-            Reply::Result(result) => question.answer(Reply::Result(related_to(&theirs, result))),
-            error => question.answer(error),
-        };
-        self.line.pose(&method, params, Box::new(answered));
+        let theirs = self.theirs.clone();
+        self.line.relay(question, params, move |result| related_to(&theirs, result));
     }
 }
 

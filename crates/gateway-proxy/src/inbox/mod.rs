@@ -39,6 +39,8 @@ struct Requests {
     last_id: u64,
     waiting: HashMap<u64, Waiter>,
     abandoned: Abandoned,
+    /// The server's own requests that a client has been asked, and the way to withdraw each.
+    asked: HashMap<Id, Weak<watch::Sender<bool>>>,
     closing: bool,
 }
 
@@ -151,6 +153,18 @@ impl Inbox {
         self.tool_changes.send_modify(|count| *count += 1);
     }
 
+    /// Makes up for announcements that could not reach us for a while.
+    pub(crate) fn note_gap(&self) {
+        self.note_tool_change();
+        let Some(connection) = self.connection.get().and_then(Weak::upgrade) else { return };
+        let read = Vec::from_iter(self.hub.lists.lock().keys().map(|list| list.capability()));
+        for listing in [Listing::Prompts, Listing::Resources] {
+            if read.contains(&listing.capability()) && connection.announces(listing.capability()) {
+                self.hub.announce(listing, false);
+            }
+        }
+    }
+
     /// Handles one message; `text` is what it was parsed from.
     pub(crate) fn deliver(&self, message: Result<Message, Malformed>, text: &[u8]) -> Followup {
         self.deliver_within(None, message, text)
@@ -192,6 +206,7 @@ impl Inbox {
                     self.hub.watches.deliver(&params);
                 }
                 ("notifications/cancelled", Some(params)) => {
+                    self.withdraw(params.raw());
                     self.torn_down(params.raw(), followup);
                 }
                 (ACKNOWLEDGED, params) => self.acknowledged(params),
@@ -227,7 +242,7 @@ impl Inbox {
         match listener.zip(params) {
             Some((listener, params)) => listener.notice(self.server(), ACKNOWLEDGED, params),
             // What changed before the subscription to lists took effect was never announced.
-            None => self.note_tool_change(),
+            None => self.note_gap(),
         }
     }
 

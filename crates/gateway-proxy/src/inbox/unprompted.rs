@@ -83,7 +83,19 @@ impl Inbox {
         let (Some(listener), Some(connection)) = (listener, self.connection.get()) else {
             return Some(Reply::error(-32601, "There is no client that could answer this."));
         };
-        listener.ask(self.server(), Question::new(id.clone(), method, params, connection.clone()));
+        let question = Question::new(id.clone(), method, params, connection.clone());
+        let mut requests = self.requests.lock();
+        requests.asked.retain(|_, open| open.strong_count() > 0);
+        requests.asked.insert(id.clone(), Arc::downgrade(&question.withdrawn));
+        drop(requests);
+        listener.ask(self.server(), question);
         None
+    }
+
+    /// A server with a handshake cancels one of its own requests.
+    pub(super) fn withdraw(&self, params: Raw<'_>) -> Option<()> {
+        let id = Id::from_raw(params.get("requestId")?)?;
+        self.requests.lock().asked.remove(&id)?.upgrade()?.send_replace(true);
+        Some(())
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use gateway_proxy::Listing;
 
 use crate::mock::{KINDS, Mock, Request, Response, Style, notification, tools};
-use crate::support::{LEGACY, MODERN, assert_has, call, until};
+use crate::support::{LEGACY, MODERN, assert_has, bounded, call, until};
 
 /// A cursor as it is written, the tools that it gives, and the next cursor.
 type Page = (Option<&'static str>, &'static [&'static str], &'static str);
@@ -217,4 +217,18 @@ async fn a_subscription_that_fails_for_a_moment_is_made_again() {
     let _proxy = mock.connect().await;
     until(|| mock.mcp().stream.is_some()).await;
     assert_eq!(mock.seen("subscriptions/listen").len(), 2);
+}
+
+#[tokio::test]
+async fn a_list_that_was_read_is_announced_after_a_gap_in_the_subscription() {
+    let both = r#"{"prompts":{"listChanged":true},"resources":{"listChanged":true}}"#;
+    let mock = declaring(both, |request| {
+        (request.method() == "resources/list").then(|| request.result(r#"{"resources":[]}"#))
+    });
+    let proxy = mock.connect().await;
+    until(|| mock.mcp().stream.is_some()).await;
+    proxy.list(Listing::Resources).await.unwrap();
+    let mut changes = proxy.fleet.list_changes();
+    mock.mcp().stream = None;
+    assert_eq!(bounded(changes.recv()).await.unwrap().listing, Listing::Resources);
 }

@@ -143,3 +143,17 @@ async fn a_server_that_is_redeployed_in_another_era_is_greeted_anew() {
         proxy.echo().await.unwrap();
     }
 }
+
+#[tokio::test]
+async fn a_new_session_has_its_own_capabilities() {
+    let mock = Mock::new(LEGACY, Style::Json);
+    let proxy = mock.connect().await;
+    assert!(!proxy.has("prompts"));
+    mock.mcp().session = None;
+    mock.once("initialize", |request, mcp| {
+        let welcome = request.result(r#"{"capabilities":{"tools":{},"prompts":{}}}"#);
+        Response::json(200, &welcome).header("mcp-session-id", &mcp.new_session())
+    });
+    proxy.echo().await.unwrap();
+    assert!(proxy.has("prompts"));
+}

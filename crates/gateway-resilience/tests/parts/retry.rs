@@ -71,3 +71,12 @@ proptest! {
         });
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_pause_that_is_asked_for_comes_first_and_must_end_before_the_deadline() {
+    let retry = Retry::new(9, SECOND);
+    let mut attempts = retry.begin(Instant::now() + 60 * SECOND);
+    let pause = attempts.next_pause_beyond(30 * SECOND).unwrap();
+    assert!((30 * SECOND..=31 * SECOND).contains(&pause));
+    assert_eq!([60 * SECOND, Duration::MAX].map(|it| attempts.next_pause_beyond(it)), [None; 2]);
+}

@@ -4,5 +4,7 @@ mod cache;
 mod canary;
 mod guards;
 mod left;
+#[cfg(feature = "http")]
+mod pauses;
 mod quotas;
 mod stored;

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use gateway_core::{Caller, Gateway};
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
@@ -36,6 +37,8 @@ async fn a_further_question_ends_the_oldest() {
     assert!(calls.iter().all(|call| !call.is_finished()));
     let _newest = client.begin("tools/call", asking(json!({}))).await;
     assert!(text(&calls.remove(0).await.unwrap()).contains("gave no answer"));
+    let oldest = client.heard("elicitation/create").remove(0);
+    assert_eq!(client.heard("notifications/cancelled")[0]["params"]["requestId"], oldest["id"]);
     assert!(calls.iter().all(|call| !call.is_finished()));
 }
 
@@ -58,6 +61,47 @@ async fn calls_wait_for_a_modern_clients_input_in_bounded_numbers_and_for_ten_mi
     sleep(Duration::from_secs(2)).await;
     let late = client.request("tools/call", retries.pop().unwrap()).await;
     assert_eq!(late["error"]["data"]["code"], "INVALID_REQUEST_STATE");
+}
+
+/// A gateway that runs its server once for each subject.
+fn isolating() -> Gateway {
+    let server = json!({"protocol": LEGACY, "isolation": "subject"});
+    let tools = json!({"*": {"*": {"max_concurrent": 10_000}}});
+    builder(LEGACY).settings(json!({"servers": {"s": server}, "tools": tools})).build().unwrap()
+}
+
+async fn subject(gateway: &Gateway, number: usize) -> Client {
+    let caller = Caller::bound("a").subject(number.to_string());
+    Client::for_caller(caller, gateway, MODERN, forms()).await
+}
+
+#[tokio::test(start_paused = true)]
+async fn calls_of_all_callers_that_wait_for_input() {
+    let gateway = isolating();
+    for number in 0..18 {
+        let client = subject(&gateway, number).await;
+        for _ in 0..256 {
+            let response = client.request("tools/call", asking(json!({}))).await.to_string();
+            let expected = if number < 16 { "input_required" } else { "Too many calls" };
+            assert!(response.contains(expected), "{number}: {response}");
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn subjects_with_a_server_of_their_own() {
+    let gateway = isolating();
+    let is_refused = async |number| {
+        let call = asking(json!({"rounds": 0}));
+        let response = subject(&gateway, number).await.request("tools/call", call).await;
+        text(&response).contains("running for 1024 callers already")
+    };
+    for number in 0..1100 {
+        assert_eq!(is_refused(number).await, number >= 1024, "{number}");
+    }
+    assert!(!is_refused(0).await);
+    sleep(Duration::from_mins(16)).await;
+    assert!(!is_refused(1100).await);
 }
 
 #[tokio::test(start_paused = true)]

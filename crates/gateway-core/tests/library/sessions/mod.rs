@@ -60,8 +60,17 @@ impl Client {
     }
 
     async fn of(gateway: &Gateway, revision: &str, capabilities: Value) -> Self {
+        Self::for_caller(Caller::bound("a"), gateway, revision, capabilities).await
+    }
+
+    async fn for_caller(
+        caller: Caller,
+        gateway: &Gateway,
+        revision: &str,
+        capabilities: Value,
+    ) -> Self {
         let mut options = ServeOptions::default();
-        options.caller = Caller::bound("a");
+        options.caller = caller;
         let meta = (revision == MODERN).then(|| {
             json!({
                 "io.modelcontextprotocol/protocolVersion": revision,

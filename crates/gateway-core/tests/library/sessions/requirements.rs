@@ -120,3 +120,17 @@ async fn a_handshake_goes_from_one_session_to_another() {
     let settled: Value = second.handshake().unwrap().as_str().parse().unwrap();
     assert_eq!(settled, json!({"protocolVersion": "2025-03-26", "capabilities": forms()}));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_question_that_its_server_cancels_is_withdrawn_from_the_client() {
+    let client = Client::between(LEGACY, LEGACY, forms()).await;
+    for id in ["kept", "withdrawn"] {
+        let request = json!({"id": id, "method": "elicitation/create", "params": {}});
+        client.begin("tools/call", asking(json!({"request": request}))).await;
+    }
+    let asked = client.heard("elicitation/create");
+    client.begin("tools/call", asking(json!({"withdraw": "withdrawn"}))).await;
+    let cancelled = client.heard("notifications/cancelled");
+    assert_eq!(cancelled.len(), 1);
+    assert_eq!(cancelled[0]["params"]["requestId"], asked[1]["id"]);
+}

@@ -10,7 +10,8 @@ pub(super) const RELATED: &str = "io.modelcontextprotocol/related-task";
 pub(super) const TASK: &str = "the-servers-own";
 
 /// Its tool `ask` takes `rounds`, `inputs` for each round, and the `request` for each input. It ends
-/// with the last message that it got, as text. With `task`, it begins a task instead.
+/// with the last message that it got, as text. With `task`, it begins a task instead, and with
+/// `withdraw` it cancels the question of that id.
 pub(super) struct Scripted;
 
 #[async_trait]
@@ -31,6 +32,11 @@ impl Backend for Scripted {
 fn next(line: &str) -> Option<Value> {
     let message: Value = line.parse().unwrap();
     let (id, params) = (message.get("id")?, &message["params"]);
+    if let Some(question) = params["arguments"].get("withdraw") {
+        return Some(
+            json!({"method": "notifications/cancelled", "params": {"requestId": question}}),
+        );
+    }
     let echo = json!({"content": [{"type": "text", "text": line}]});
     let Some(method) = message["method"].as_str() else {
         // A question's id is that of the request which it holds up, as text.
@@ -46,7 +52,7 @@ fn next(line: &str) -> Option<Value> {
             return json!({"id": id, "result": echo});
         }
         if !is_modern {
-            request["id"] = json!(id.to_string());
+            request["id"] = request.get("id").cloned().unwrap_or(json!(id.to_string()));
             return request;
         }
         let inputs = (0..orders["inputs"].as_u64().unwrap_or(1)).map(|number| number.to_string());

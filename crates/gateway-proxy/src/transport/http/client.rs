@@ -8,6 +8,7 @@ use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION
 use reqwest::{Method, RequestBuilder, Response, StatusCode, Url, redirect};
 
 use super::quote::summary;
+use crate::hub::Hub;
 use crate::oauth::{Account, Mask};
 use crate::transport::SendError;
 use crate::wire::{Fault, Message, Outbox};
@@ -189,10 +190,15 @@ pub(super) struct Rejection {
 }
 
 impl Rejection {
-    pub(super) async fn read(response: Response) -> Self {
+    /// Notes any pause that it asks for.
+    pub(super) async fn read(response: Response, hub: &Hub) -> Self {
         let status = response.status();
         let header = |name: HeaderName| response.headers().get(name)?.to_str().ok();
-        let retry_after_seconds = header(RETRY_AFTER).and_then(|seconds| seconds.parse().ok());
+        let retry_after_seconds = header(RETRY_AFTER).and_then(|it| it.parse::<u32>().ok());
+        if let Some(seconds) = retry_after_seconds {
+            let pause = Duration::from_secs(u64::from(seconds));
+            *hub.paused_until.lock() = tokio::time::Instant::now().checked_add(pause);
+        }
         let target = header(LOCATION).and_then(|location| response.url().join(location).ok());
         let target = target.map(|url| url.origin().ascii_serialization() + url.path());
         let body = read_body(response, MAX_ERROR_BYTES, None).await.unwrap_or_default();

@@ -35,7 +35,7 @@ impl Sse {
         let request = client.request(Method::GET).header(ACCEPT, "text/event-stream");
         let response = client.send(request).await?;
         if !response.status().is_success() {
-            return Err(Rejection::read(response).await.into());
+            return Err(Rejection::read(response, &inbox.hub).await.into());
         }
         let not_sse = || SendError::Refused("it is not an MCP server".to_owned());
         if !is_event_stream(&response) {
@@ -114,7 +114,7 @@ impl Transport for Sse {
                 self.expire();
                 Err(Failure::NotSent(SendError::SessionExpired.to_string().into()).into())
             }
-            _ => Err(Rejection::read(response).await.into()),
+            _ => Err(Rejection::read(response, &self.inbox.hub).await.into()),
         }
     }
 

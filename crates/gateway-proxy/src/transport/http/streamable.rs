@@ -94,7 +94,7 @@ impl Transport for Streamable {
         request = trace(request, context);
         let response = link.client.send(request).await?;
         if !response.status().is_success() {
-            let rejection = Rejection::read(response).await;
+            let rejection = Rejection::read(response, &link.inbox.hub).await;
             return link.rejected(rejection, id, session.id.is_some(), method);
         }
         if opening {
@@ -325,7 +325,7 @@ impl Link {
             let opened = self.open_events(&session, position.clone()).await;
             // Changes may have been missed. Listing also renews a session that has expired.
             if opened.as_ref().is_ok_and(|events| was_open || events.is_some()) {
-                self.inbox.note_tool_change();
+                self.inbox.note_gap();
             }
             match opened {
                 Ok(Some(mut events)) => {
