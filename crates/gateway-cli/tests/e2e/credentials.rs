@@ -188,3 +188,12 @@ fn a_server_can_have_64_credentials() {
     with_credentials(64);
     assert_eq!(site.connect().echo(json!({"env": true})).process()["env"]["KEY_63"], "[REDACTED]");
 }
+
+#[test]
+fn more_files_of_one_credential_than_are_read_in_advance_get_a_warning() {
+    let site = site(json!({"file": "key-{tenant}", "per": "tenant"}), json!({}));
+    for number in 0..=4096 {
+        site.save(format!("key-{number}"), "a-value-0123456789");
+    }
+    site.connect().wait_for_log(&["key-{tenant} names over 4096 files"]);
+}

@@ -2,7 +2,7 @@
 //! A tool that reads such a file must not show it just because its own server has yet to start.
 
 use std::path::{Path, PathBuf};
-use std::sync::Weak;
+use std::sync::{Once, Weak};
 use std::time::Duration;
 
 use gateway_config::CredentialOrigin;
@@ -75,6 +75,23 @@ fn files(template: &Path) -> Vec<PathBuf> {
             |name: &str| names.matches(name) && name.starts_with('.') == written.starts_with('.');
         let entries = folders.iter().flat_map(std::fs::read_dir).flatten().flatten();
         let entries = entries.filter(|entry| entry.file_name().to_str().is_some_and(fits));
-        entries.map(|entry| entry.path()).take(MAX_OF_ONE_CREDENTIAL).collect()
+        let mut paths = entries.map(|entry| entry.path());
+        let taken = paths.by_ref().take(MAX_OF_ONE_CREDENTIAL).collect();
+        if paths.next().is_some() {
+            warn_of_excess(template);
+        }
+        taken
     })
+}
+
+fn warn_of_excess(template: &Path) {
+    // The files are read again and again.
+    static WARNED: Once = Once::new();
+    WARNED.call_once(|| {
+        tracing::warn!(
+            "{} names over {MAX_OF_ONE_CREDENTIAL} files. The credentials in the others are \
+             redacted only once they have been fetched.",
+            template.display()
+        );
+    });
 }
