@@ -46,7 +46,8 @@ pub(crate) async fn login(
         "{lead}:\n\n  {}\n\nIf the browser is on another machine, it ends at an address that does \
          not load. Paste that address here.",
         login.url()
-    )?;
+    )
+    .map_err(|why| anyhow!("Cannot show the address to log in at: {why}."))?;
     tokio::select! {
         outcome = login.wait() => outcome,
         Some(outcome) = pasted(&login) => outcome,

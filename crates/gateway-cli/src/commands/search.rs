@@ -18,7 +18,8 @@ pub(crate) async fn run(setup: &Setup, args: SearchArgs, log: &Log) -> anyhow::R
     match model.and_then(|model| model.map(Model::load_now).transpose()) {
         Ok(Some(embedder)) => gateway.use_embedder(embedder),
         Ok(None) => {}
-        Err(why) => writeln!(io::stderr(), "search goes on by words alone: {why:#}")?,
+        // A closed pipe must not end the command before it has its result.
+        Err(why) => _ = writeln!(io::stderr(), "search goes on by words alone: {why:#}"),
     }
     let query = Query::new(args.query.join(" ")).limit(args.limit).explain(args.explain);
     let query = args.server.into_iter().fold(query.wait_for_model(true), Query::server);
