@@ -45,8 +45,10 @@ impl Setup {
             fs::write(folder.join(name), content.to_string())?;
             command.env(variable, folder.join(name));
         }
-        command.current_dir(folder).envs([
-            // Not the folder itself: a `repo` server would refuse to show a home folder.
+        // Beside the home folder, since a `repo` server refuses to show one.
+        let project = folder.join("project");
+        fs::create_dir_all(&project)?;
+        command.current_dir(project).envs([
             ("HOME", folder.join("home")),
             ("GATEWAY_AUDIT_LOG", folder.join(AUDIT_LOG)),
             ("GATEWAY_STATE_DIR", folder.join("state")),
