@@ -8,6 +8,12 @@ pub(crate) fn limit() {
     glibc::fix_thresholds();
 }
 
+/// For a process whose calls all run on one thread. Its other threads work seldom and briefly.
+pub(crate) fn share_one_heap() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    glibc::use_one_arena();
+}
+
 /// Gives freed pages back to the system now and then, for ever.
 pub(crate) async fn tidy() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
@@ -32,6 +38,12 @@ mod glibc {
             libc::mallopt(libc::M_MMAP_THRESHOLD, LARGE_BYTES);
             libc::mallopt(libc::M_TRIM_THRESHOLD, SPARE_BYTES);
         }
+    }
+
+    /// Otherwise each thread that reloads a file gets an arena, whose free end no trim reaches.
+    pub(super) fn use_one_arena() {
+        // SAFETY: as above.
+        unsafe { libc::mallopt(libc::M_ARENA_MAX, 1) };
     }
 
     /// By itself, glibc keeps every free page that lies below a block in use.

@@ -2,6 +2,7 @@
 
 use anyhow::bail;
 use gateway_core::{Builder, Configuration, Gateway};
+use tokio::runtime::{Handle, RuntimeFlavor};
 use tracing::{error, warn};
 
 use crate::summary::{self, ServerReport};
@@ -25,6 +26,9 @@ impl Serving {
         adjust: impl FnOnce(Builder) -> Builder,
     ) -> anyhow::Result<Self> {
         let signals = Signals::listen()?;
+        if Handle::current().runtime_flavor() == RuntimeFlavor::CurrentThread {
+            crate::memory::share_one_heap();
+        }
         let audit = setup.audit_log(&configuration);
         summary::files_and_agents(program, setup, &configuration, &audit);
         if let Err(problem) = configuration.check() {
